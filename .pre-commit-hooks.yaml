@@ -10,7 +10,8 @@
   additional_dependencies:
     - --no-deps
     - black==26.12.0
-    - click>=8.2
+    - click>=8.1
+    - filelock>=3.12
     - markdown-it-py~=4.4
     - mdurl
     - mypy-extensions
@@ -20,3 +21,4 @@
     - pyflakes~=4.1
     - pytokens~=0.4.0
     - PyYAML~=6.0
+    - webencodings

@@ -31,7 +31,12 @@ def library_folders() -> list[str]:
 
 def read_source(path: str) -> str:
     with open(path, "rb") as file:
-        return importlib.util.decode_source(file.read())
+        return decode_source(file.read())
+
+
+def decode_source(data: bytes) -> str:
+    """Python also ends a line at a lone CR, where `importlib` would not find the declared encoding."""
+    return importlib.util.decode_source(data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
 
 
 def when_imported(name: str, callback: Callable[[Any], None]) -> None:

@@ -57,11 +57,8 @@ def check_command(files: tuple[str, ...], ignore: tuple[str, ...], as_json: bool
 
 
 def _stdin(*, fix: bool) -> str:
-    from ..hook.text import UnreadableError, decode
+    from ..decoding import decoded
 
     if fix:
         raise InputError("--fix needs a file to write to, not stdin")
-    try:
-        return decode(sys.stdin.buffer.read()).raw
-    except UnreadableError as error:
-        raise InputError(str(error), "stdin", error.line) from error
+    return "".join(decoded(sys.stdin.buffer))

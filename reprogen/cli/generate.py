@@ -106,7 +106,7 @@ def generate_command(
 
     SCRIPT may also be a notebook (.ipynb), or a post (.md, .txt, or - for stdin).
     """
-    from ..origins.received import post_text
+    from ..decoding import decoded
     from ..pipeline import generate
     from ..result import JSON_VERSION
     from ..sources.script import is_post
@@ -124,7 +124,7 @@ def generate_command(
         for path in filter(None, (out, report)):
             ensure_writable(path, inputs, force=force)
         if script and is_post(script) and not options["module"]:
-            options["text"] = post_text(sys.stdin.buffer.read(), script) if script == "-" else None
+            options["text"] = "".join(decoded(sys.stdin.buffer)) if script == "-" else None
             agree_to_a_strangers_code(ask=not yes)
         options["rerun"] = may_rerun if rerun is None else rerun
         with _one_interrupt(), Display(quiet=quiet) as display:

@@ -52,7 +52,7 @@ def explain(log: str | bytes | os.PathLike[str]) -> Explanation:
 
 
 def explain_stream(stream: BinaryIO, name: str | None) -> Explanation:
-    return _explain_text(read(stream, name), name)
+    return _explain_text(read(stream), name)
 
 
 def hints(error_type: str, message: str, traceback: str, machine: Machine | None) -> tuple[str, ...]:

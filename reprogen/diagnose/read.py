@@ -1,54 +1,30 @@
-"""A log's bytes as text, in bounded memory whatever its size and encoding."""
+"""A log's bytes as text, in bounded memory whatever its size."""
 
-import codecs
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
-from ..errors import InputError
+from ..decoding import decoded
 
 _BLOCK = 128 * 1024
 # Of a longer log, this many blocks near an error are kept: the first may show its cause, the last its end.
 _FIRST, _LAST = 4, 12
 _SIGNS = ("Error:", "Exception", "Traceback", "Assertion", "what():", "CUDA", "cuDNN", "libcudnn")
-# The little-endian mark of UTF-32 starts with that of UTF-16.
-_MARKS = (
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-)
-_ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b")
-# Not NUL, backspace or escape: cut-off files, progress bars and colours put those in real logs.
-_NEVER_IN_TEXT = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 
 
-def read(stream: BinaryIO, name: str | None) -> str:
-    return _near_errors(_decoded(stream, name))
+def read(stream: BinaryIO) -> str:
+    return _near_errors(decoded(_blocks(stream)))
 
 
 def shortened(text: str) -> str:
     return _near_errors(text[start : start + _BLOCK] for start in range(0, len(text), _BLOCK))
 
 
-def _decoded(stream: BinaryIO, name: str | None) -> Iterator[str]:
-    data = stream.read(_BLOCK)
-    decoder = codecs.getincrementaldecoder(_encoding(data[:4096], name))("replace")
-    while data:
-        yield decoder.decode(data)
-        # A short read is the end; on a terminal, another would wait for a second Ctrl-D.
-        data = stream.read(_BLOCK) if len(data) == _BLOCK or not stream.isatty() else b""
-
-
-def _encoding(head: bytes, name: str | None) -> str:
-    for marks, encoding in _MARKS:
-        if head.startswith(marks):
-            return encoding
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) < len(head) / 50:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if head.startswith(_ARCHIVES) or len(_NEVER_IN_TEXT.findall(head)) > max(2, len(head) / 50):
-        raise InputError("this is not text; give the program's output", name)
-    return "utf-8-sig"
+def _blocks(stream: BinaryIO) -> Iterator[bytes]:
+    while data := stream.read(_BLOCK):
+        yield data
+        if len(data) < _BLOCK and stream.isatty():  # another read would wait for a second Ctrl-D
+            return
 
 
 def _near_errors(blocks: Iterable[str]) -> str:

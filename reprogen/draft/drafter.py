@@ -15,7 +15,7 @@ from ..syntax import build
 from ..syntax.names import restore_names
 from ..syntax.program import Mark, Program
 from ..syntax.prune import may_have_effect, prune
-from ..syntax.tree import Import, Statement, find, statements, walk
+from ..syntax.tree import Import, Statement, find, statements, value_of, walk
 from .cuts import Cutter
 from .entry import shorten
 from .inline import inline_modules
@@ -210,7 +210,7 @@ def _censor(program: Program, recording: Recording, error: Raised) -> Censor:
     words |= {attribute.attr.value for attribute in program.find(cst.Attribute)}
     words |= {argument.keyword.value for argument in program.find(cst.Arg) if argument.keyword}
     literals = {text.raw_value for text in program.find(cst.SimpleString)}
-    numbers = [node.evaluated_value for node in program.parent if isinstance(node, cst.Integer | cst.Float)]
+    numbers = [value_of(node) for node in program.parent if isinstance(node, cst.Integer | cst.Float)]
     sizes = {size for record in recording.records.values() for kind in record.kinds for size in kind.shape}
     for built in recording.objects.values():
         words |= {

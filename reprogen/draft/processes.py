@@ -5,7 +5,7 @@ import libcst as cst
 from ..model import Atom
 from ..syntax import build
 from ..syntax.program import Program
-from ..syntax.tree import Expression, dotted
+from ..syntax.tree import Expression, dotted, value_of
 from .synthesise import Synthesiser
 from .trail import Trail
 
@@ -36,4 +36,6 @@ def process_group(
 
 def _constant(program: Program, node: Expression | None) -> object:
     value = program.recorded(node)
-    return value.value if isinstance(value, Atom) else getattr(node, "evaluated_value", None)
+    if isinstance(value, Atom):
+        return value.value
+    return value_of(node) if isinstance(node, cst.Integer | cst.SimpleString) else None

@@ -1,25 +1,12 @@
-"""Parse Python as the interpreter would, without running it, and see through curly quotes."""
+"""See through curly quotes in Python code, and find the names that it binds."""
 
 import ast
 import re
-import warnings
+
+from ..pyparser import parse
 
 CURLY = str.maketrans("“”„‘’‚", "\"\"\"'''")  # noqa: RUF001
 _FAMILIES = ('"“”„', "'‘’‚")  # noqa: RUF001
-
-
-def parse(code: str) -> ast.Module | SyntaxError:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            # The parser alone accepts a `return` outside any function.
-            compile(code, "<snippet>", "exec", dont_inherit=True)
-            return ast.parse(code)
-    except SyntaxError as error:
-        return error
-    except (RecursionError, MemoryError):
-        return SyntaxError("too deeply nested for Python")
-    except ValueError as error:
-        return SyntaxError(str(error))
 
 
 def parses(code: str) -> bool:

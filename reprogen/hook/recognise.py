@@ -4,7 +4,8 @@ import ast
 import keyword
 import re
 
-from .parsing import CURLY, parse, parses
+from ..pyparser import parse
+from .parsing import CURLY, parses
 from .text import Passage
 
 _SURELY_PYTHON = re.compile(

@@ -4,15 +4,15 @@ import ast
 import difflib
 import functools
 import re
-import warnings
 from collections.abc import Iterator, Set
 
+from ..pyparser import PARSER, parse, parse_ast
 from .document import Block, Document, Problem
 from .header import Header, read_header
 from .ignores import Ignores
 from .imports import obvious_import, private_imports, with_import
 from .outside import outside_needs
-from .parsing import CURLY, bound_names, parse, straightened
+from .parsing import CURLY, bound_names, straightened
 from .recognise import sketch
 from .secrets import find_home_paths, find_tokens
 from .settings import Settings, Style
@@ -81,7 +81,8 @@ class _Rules:
         from pyflakes import checker, messages
 
         first_lines: dict[str, int] = {}
-        found = checker.Checker(tree, builtins=known).messages
+        with PARSER:  # pyflakes parses quoted annotations
+            found = checker.Checker(tree, builtins=known).messages
         for message in sorted(found, key=lambda message: message.lineno):
             if isinstance(message, messages.UndefinedName | messages.UndefinedLocal):
                 first_lines.setdefault(message.message_args[0], message.lineno)
@@ -127,11 +128,14 @@ def _on_purpose(header: Header | None) -> set[str]:
 @functools.lru_cache(maxsize=256)
 def _formatted(code: str, style: Style) -> str:
     import black
+    from black.parsing import stringify_ast
 
     mode = black.Mode(line_length=style.line_length, string_normalization=style.normalises_quotes)
     try:
-        with warnings.catch_warnings(action="ignore"):  # black compiles the code to check its own work
-            return black.format_file_contents(code, fast=False, mode=mode)
+        # black's own check of its work would swap the warning filters of every thread.
+        formatted = black.format_file_contents(code, fast=True, mode=mode)
+        before, after = (list(stringify_ast(parse_ast(text))) for text in (code, formatted))
+        return formatted if before == after else code
     except Exception:  # nothing changed, or black's own failure, which says nothing about the code
         return code
 

@@ -5,8 +5,9 @@ import re
 from collections.abc import Set
 from dataclasses import replace
 
+from ..pyparser import parse
 from .document import Block, Document, Problem
-from .parsing import CURLY, parse, parses, straightened
+from .parsing import CURLY, parses, straightened
 from .recognise import is_surely_python
 from .text import Edit, Passage
 

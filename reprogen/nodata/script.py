@@ -2,12 +2,12 @@
 
 import ast
 import os
-import tokenize
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from ..child.imports import read_source
 from ..errors import InputError
-from ..hook.parsing import parse
+from ..pyparser import parse
 from ..runner.pool import Pool
 from ..sources.prepared import Prepared
 from ..sources.script import check_script
@@ -43,8 +43,7 @@ def prepare_script(
 
 def _read(path: Path) -> tuple[str, ast.Module]:
     check_script(path, str(path))
-    with tokenize.open(path) as file:
-        text = file.read()
+    text = read_source(str(path))
     tree = parse(text)
     if isinstance(tree, SyntaxError):
         raise InputError(f"syntax error: {tree.msg}", str(path), tree.lineno)

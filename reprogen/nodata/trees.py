@@ -4,9 +4,10 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from ..hook.parsing import bound_names
+from ..pyparser import PARSER, parse_ast
 
 Import = ast.Import | ast.ImportFrom
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -21,7 +22,7 @@ class Line:
 
 def parse(code: str, line: int = 0, comment: str = "") -> list[ast.stmt]:
     """New statements, which count as standing on `line`."""
-    body = ast.parse(code).body
+    body = parse_ast(code).body
     for statement in body:
         for node in ast.walk(statement):
             vars(node).update(lineno=line, comment=comment)
@@ -29,15 +30,15 @@ def parse(code: str, line: int = 0, comment: str = "") -> list[ast.stmt]:
 
 
 def expression(code: str) -> ast.expr:
-    return ast.parse(code, mode="eval").body
+    return cast(ast.Expr, parse_ast(code).body[0]).value
 
 
 def listing(tree: ast.Module) -> list[Line]:
-    spelled = ast.parse(ast.unparse(tree))
+    spelled = parse_ast(ast.unparse(tree))
     rewrite(spelled, _with_its_exponent)
     code = ast.unparse(spelled)
     lines, origins = code.split("\n"), {}
-    for new, old in zip(statements(ast.parse(code)), statements(tree), strict=True):
+    for new, old in zip(statements(parse_ast(code)), statements(tree), strict=True):
         origins[new.lineno] = (old.lineno, getattr(old, "comment", ""))
     return [Line(line, *origins.get(number, (0, ""))) for number, line in enumerate(lines, 1)]
 
@@ -84,7 +85,8 @@ def undefined(tree: ast.Module) -> dict[str, int]:
     from pyflakes import checker, messages
 
     lines = listing(tree)
-    found = checker.Checker(ast.parse(text_of(lines))).messages
+    with PARSER:  # pyflakes parses quoted annotations
+        found = checker.Checker(parse_ast(text_of(lines))).messages
     names: dict[str, int] = {}
     for message in sorted(found, key=lambda message: message.lineno):
         if isinstance(message, messages.UndefinedName):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from ..hook.parsing import bound_names
 from ..privacy import is_torch_word, scrub
+from ..pyparser import parse_ast
 from .machine import DEVICE
 from .trees import (
     Function,
@@ -37,7 +38,7 @@ def publishable(
     lines: Sequence[Line], runs: Callable[[str], bool], *, needs_a_gpu: bool
 ) -> list[Line] | None:
     """Each step is kept only if the program still `runs`. None if it cannot do without something private."""
-    tree = ast.parse(text_of(lines))
+    tree = parse_ast(text_of(lines))
     for node in statements(tree):
         line = lines[node.lineno - 1]
         vars(node).update(lineno=line.number, comment=line.comment)

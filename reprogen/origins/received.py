@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..decoding import decoded
 from ..errors import InputError
-from ..hook.text import UnreadableError, decode
 from ..nodata.inputs import parse_inputs
 from ..nodata.script import prepare_script
 from ..options import Options
@@ -81,13 +81,6 @@ class Received:
 
 def _read(path: Path, name: str) -> str:
     try:
-        return post_text(path.read_bytes(), name)
+        return "".join(decoded([path.read_bytes()]))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", name) from error
-
-
-def post_text(data: bytes, name: str) -> str:
-    try:
-        return decode(data).raw.removeprefix("\ufeff")
-    except UnreadableError as error:
-        raise InputError(error.args[0], name, error.line) from error

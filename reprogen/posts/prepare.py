@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 from ..failure import signature
-from ..hook.parsing import parse
 from ..nodata.filler import Candidate, Filler
 from ..nodata.inputs import Spec
 from ..nodata.search import Attempt
 from ..nodata.target import target_of
+from ..pyparser import parse
 from ..runner.pool import Pool
 from ..sources.prepared import Prepared, numbered
 from .indent import Reading, as_written, readings, source

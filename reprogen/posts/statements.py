@@ -4,7 +4,6 @@ import ast
 import html
 import keyword
 import re
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -13,6 +12,7 @@ from ..errors import InputError
 from ..hook.markdown import is_python
 from ..hook.parsing import CURLY, parses, straightened
 from ..hook.recognise import is_surely_python
+from ..pyparser import parse_ast
 from ..sources.prepared import is_open, numbered
 from .separate import Row
 
@@ -149,8 +149,7 @@ def fragment(text: str) -> tuple[ast.Module, bool] | None:
             f"match _:\n {text}\n  pass" if body and text.startswith("case ") else frame.format(text + body)
         )
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse(code), bool(body)
+            return parse_ast(code), bool(body)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
     return None

@@ -11,7 +11,7 @@ from ..privacy import Censor
 from ..syntax.names import own_name, restore_names
 from ..syntax.program import Program
 from ..syntax.prune import is_target, may_have_effect, prune, unused
-from ..syntax.tree import Expression, Proposal, Statement, code_of, dotted, statements, walk
+from ..syntax.tree import Expression, Proposal, Statement, code_of, dotted, statements, value_of, walk
 from ..trial import Bench, Trial
 from .cause import Concern
 from .diagnosis import diagnose
@@ -30,7 +30,7 @@ def size(program: Program) -> int:
         if type(node) is cst.Name:
             total += 2 + (own_name(node.value) != node.value)
         elif type(node) is cst.Integer and _counts_turns(program, node):
-            total += 1 + min(node.evaluated_value, 3)
+            total += 1 + min(value_of(node), 3)
         else:
             total += 1
     generated = [node for node in program.parent if program.mark(node).stands_for]

@@ -9,7 +9,7 @@ from ..result import Review
 from ..syntax.names import own_name
 from ..syntax.program import Program
 from ..syntax.strings import free_text, keys
-from ..syntax.tree import Node, code_of, walk
+from ..syntax.tree import Node, code_of, value_of, walk
 
 
 def review(program: Program, recorded: Mapping[float, list[Node]] = {}) -> Review:
@@ -33,5 +33,5 @@ def review(program: Program, recorded: Mapping[float, list[Node]] = {}) -> Revie
 def _is_telling(node: Node, tensor: Tensor | None, *, planted: bool) -> bool:
     if isinstance(node, cst.Integer):
         trivial = len(tensor.shape) if tensor else 1 if planted else 2
-        return node.evaluated_value > trivial and not (tensor and node.evaluated_value in tensor.shape)
+        return value_of(node) > trivial and not (tensor and value_of(node) in tensor.shape)
     return isinstance(node, cst.Float)

@@ -4,14 +4,15 @@ import ast
 import json
 import os
 import re
-import warnings
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 from ..hook.parsing import bound_names
-from ..hook.text import Text, UnreadableError, decode
-from .prepared import ADDED, Prepared, is_open, numbered
+from ..hook.text import Text
+from ..pyparser import parse, parse_ast
+from .prepared import ADDED, OpenStatement, Prepared, numbered
+from .script import ensure_within_limits
 
 _Line = tuple[str, str]  # its code and its place
 
@@ -36,11 +37,13 @@ def prepare_notebook(path: str | os.PathLike[str]) -> Prepared:
 
 def _cells(path: str) -> list[Any]:
     try:
-        notebook = json.loads(decode(Path(path).read_bytes()).raw.removeprefix("\ufeff"))
+        notebook = json.loads(Path(path).read_bytes())
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", path) from error
-    except UnreadableError as error:
-        raise InputError(str(error), path, error.line) from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"is not valid {error.encoding}; save it as UTF-8", path) from error
+    except RecursionError as error:
+        raise InputError("is not a notebook: its JSON is nested too deeply", path) from error
     except json.JSONDecodeError as error:
         raise InputError(
             f"is not a notebook: its JSON is broken ({error.msg})", path, error.lineno
@@ -83,7 +86,7 @@ class _Script:
 
     def prepared(self) -> Prepared:
         code = "".join(f"{line}\n" for line, _ in self._lines)
-        tree = ast.parse(code)
+        tree = parse_ast(code)
         if not tree.body:
             raise InputError("has no code to run", self._path)
         used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
@@ -114,7 +117,8 @@ class _Script:
             return
         prompt = r"^(>>>|\.\.\.)( |$)" if lines[first].startswith(">>>") else f"^{margin}"
         lines = self._without_escapes([re.sub(prompt, "", line) for line in lines])
-        tree = _compile("\n".join(lines))
+        ensure_within_limits("\n".join(lines), self._path, f"cell {self._cell} ")
+        tree = parse("\n".join(lines), _AWAITS)
         if isinstance(tree, SyntaxError):
             raise InputError(f"{self._place(tree.lineno or 1)}: syntax error: {tree.msg}", self._path)
         self._drop_kernel_calls(tree, lines)
@@ -124,17 +128,18 @@ class _Script:
             if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
                 self._futures += placed[start:end]
                 del placed[start:end]
-            elif isinstance(_compile(ast.unparse(statement), flags=0), SyntaxError):
+            elif isinstance(parse(ast.unparse(statement)), SyntaxError):
                 placed[start:end] = [(line, placed[start][1]) for line in self._awaited(statement)]
         self._lines += placed
 
     def _without_escapes(self, lines: list[str]) -> list[str]:
-        start = 0  # of the statement, which a `%` or `!=` may continue
+        statement = OpenStatement()  # a `%` or `!=` may continue it
         for index, line in enumerate(lines):
-            if is_open("\n".join(lines[start:index])):
+            if index and statement.goes_on_after(lines[index - 1]):
                 continue
-            start = index
-            if _WITHOUT_PERCENT.match(line) and (" " not in line or isinstance(_compile(line), SyntaxError)):
+            if _WITHOUT_PERCENT.match(line) and (
+                " " not in line or isinstance(parse(line, _AWAITS), SyntaxError)
+            ):
                 line = f"%{line}"
             if escape := _ESCAPE.fullmatch(line):
                 end = index
@@ -195,11 +200,11 @@ class _Script:
 
     def _awaited(self, statement: ast.stmt) -> list[str]:
         self._need("import asyncio", "_loop = asyncio.new_event_loop()")
-        plain = ast.unparse(_Awaits().visit(ast.parse(ast.unparse(statement))))
-        if isinstance(_compile(plain, flags=0), ast.Module):
+        plain = ast.unparse(_Awaits().visit(parse_ast(ast.unparse(statement))))
+        if isinstance(parse(plain), ast.Module):
             return plain.split("\n")
         names = ", ".join(sorted(bound_names(statement))) or "_"
-        wrapper: Any = ast.parse(f"async def _cell():\n global {names}\n_loop.run_until_complete(_cell())")
+        wrapper: Any = parse_ast(f"async def _cell():\n global {names}\n_loop.run_until_complete(_cell())")
         wrapper.body[0].body.append(statement)
         return ast.unparse(wrapper).split("\n")
 
@@ -219,17 +224,6 @@ class _Awaits(ast.NodeTransformer):
 
     def visit_AsyncFunctionDef(self, node: ast.AsyncFunctionDef) -> ast.stmt:
         return node
-
-
-def _compile(code: str, flags: int = _AWAITS) -> ast.Module | SyntaxError:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(code, "<cell>", "exec", flags=flags, dont_inherit=True)
-            return ast.parse(code)
-    except SyntaxError as error:
-        return error
-    except (ValueError, RecursionError, MemoryError) as error:
-        return SyntaxError(str(error))
 
 
 def _expanded(argument: str) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import libcst as cst
 
-from ..child.limits import outline
 from ..errors import InputError
 from ..model import Frame, Recording, Span
+from ..pyparser import parse_ast
 from ..syntax.normalise import normalise
 from ..syntax.program import Mark, Marks, Program
 from ..syntax.sites import node_of, records_of, spans_of
@@ -43,7 +43,7 @@ def parse_sources(recording: Recording, prepared: Prepared | None = None, *, who
 def _hollowed(text: str, entered: set[int]) -> str:
     """Every other line keeps its number."""
     try:
-        functions = [node for node in ast.walk(outline(text)) if isinstance(node, ast.FunctionDef)]
+        functions = [node for node in ast.walk(parse_ast(text)) if isinstance(node, ast.FunctionDef)]
     except SyntaxError:  # the script's interpreter is newer than ours
         return text
     lines = text.split("\n")

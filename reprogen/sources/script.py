@@ -1,11 +1,12 @@
 """Check a script before it runs, and find the folders of its project."""
 
 import os
-import tokenize
 from pathlib import Path
 
+from ..child.imports import decode_source
 from ..child.limits import excess
 from ..errors import InputError
+from ..pyparser import PARSER
 
 _PROJECT_FILES = (".git", "pyproject.toml", "setup.py", "setup.cfg")
 
@@ -17,7 +18,7 @@ def check_script(path: Path, shown: str) -> None:
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", shown) from error
     try:
-        text = source.decode(tokenize.detect_encoding(iter(source.splitlines(keepends=True)).__next__)[0])
+        text = decode_source(source)
     except UnicodeDecodeError as error:
         line = source.count(b"\n", 0, error.start) + 1
         raise InputError(f"is not valid {error.encoding}; save it as UTF-8", shown, line) from error
@@ -25,8 +26,15 @@ def check_script(path: Path, shown: str) -> None:
         raise InputError(f"{error.msg}; save it as UTF-8", shown, 1) from error
     if b"\0" in source:
         raise InputError("holds null bytes, so it is not a Python script in UTF-8", shown)
-    if past := excess(text):
-        raise InputError(past[0], shown, past[1])
+    ensure_within_limits(text, shown)
+
+
+def ensure_within_limits(code: str, shown: str, part: str = "") -> None:
+    """`part` names the part of the file that the code is, such as "cell 3 "."""
+    with PARSER:
+        past = excess(code)
+    if past:
+        raise InputError(part + past[0], shown, None if part else past[1])
 
 
 def is_notebook(name: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 import libcst as cst
 
+from ..cancellation import stop_if_cancelled
 from .tree import LAYOUT, Carry, Node, block
 
 
@@ -22,6 +23,7 @@ def normalise(module: cst.Module, carry: Carry) -> cst.Module:
         return [piece for part in parts for piece in split(part, visit(part))]
 
     def split(old: Node, new: Any) -> list[Node]:
+        stop_if_cancelled()
         if not isinstance(new, cst.Import | cst.ImportFrom) or isinstance(new.names, cst.ImportStar):
             return [new]
         plain = {"lpar": None, "rpar": None} if isinstance(new, cst.ImportFrom) else {}

@@ -4,7 +4,7 @@ import libcst as cst
 
 from ..privacy import Censor
 from .program import Program
-from .tree import Changes, Node, walk
+from .tree import Changes, Node, value_of, walk
 
 _HOLDERS = (cst.Element, cst.DictElement)
 
@@ -18,8 +18,8 @@ def recorded_numbers(program: Program, censor: Censor) -> dict[float, list[Node]
         if isinstance(node, cst.Integer | cst.Float) and node not in generated:
             # A float on its own is most likely a setting, and has only two digits.
             is_loose = isinstance(node, cst.Float) and not isinstance(program.parent[node], _HOLDERS)
-            if node.evaluated_value in censor.recorded and not is_loose:
-                found.setdefault(node.evaluated_value, []).append(node)
+            if value_of(node) in censor.recorded and not is_loose:
+                found.setdefault(value_of(node), []).append(node)
     return dict(sorted(found.items()))
 
 

@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 
 import libcst as cst
 
+from ..cancellation import stop_if_cancelled
+from ..pyparser import literal
 from .precedence import fit
 
 Node = cst.CSTNode
@@ -80,6 +82,7 @@ def block(body: Iterable[Node]) -> cst.IndentedBlock:
 # Nodes are immutable and versions of a program share most of them, so this is mostly a look-up.
 @functools.lru_cache(maxsize=1 << 16)
 def children(node: Node) -> Sequence[Node]:
+    stop_if_cancelled()
     if type(node) in (cst.IndentedBlock, cst.Module):
         return statements(node)
     found: list[Node] = []
@@ -133,6 +136,7 @@ def rewrite(root: N, changes: Proposal, carry: Carry) -> N:
         return results
 
     def descend(node: Any) -> Any:
+        stop_if_cancelled()
         updates: dict[str, Any] = {}
         is_block = type(node) in (cst.IndentedBlock, cst.Module)
         cls: type = type(node)
@@ -170,6 +174,13 @@ def clone(node: N, carry: Carry) -> N:
 
 def code_of(node: Node) -> str:
     return cst.Module([]).code_for_node(node)
+
+
+def value_of(node: cst.Integer | cst.Float | cst.SimpleString) -> Any:
+    """As libcst's `evaluated_value`, which is not safe in threads."""
+    if isinstance(node, cst.SimpleString):
+        return literal(node.value)
+    return int(node.value, 0) if isinstance(node, cst.Integer) else float(node.value)
 
 
 def dotted(node: Node | None) -> str:

@@ -17,7 +17,7 @@ from ..reduce.witnesses import graph_breaks
 from ..report.repro import one_line
 from ..syntax import build
 from ..syntax.program import Mark, Program
-from ..syntax.tree import Changes, Expression, Node, code_of, dotted, find, last_name
+from ..syntax.tree import Changes, Expression, Node, code_of, dotted, find, last_name, value_of
 from ..trial import Bench
 
 _MAX_RUNS = 16
@@ -187,7 +187,7 @@ def _other_size(subject: Subject) -> Iterator[Control]:
     program, quoted = subject.program, numbers_in(subject.cause.message)
     for node in reversed(subject.expressions):
         is_spelt_out = isinstance(node, cst.Integer | cst.BinaryOperation)
-        size = node.evaluated_value if isinstance(node, cst.Integer) else subject.value(node)
+        size = value_of(node) if isinstance(node, cst.Integer) else subject.value(node)
         number = size.value if isinstance(size, Atom) else size
         if (
             is_spelt_out

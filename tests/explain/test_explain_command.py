@@ -43,13 +43,11 @@ def test_json_is_the_librarys_result(tmp_path):
     [
         ("missing.log", "missing.log: No such file"),
         (".", "directory"),
-        ("model.pt", "model.pt: this is not text"),
         ("-", "stdin: the log is empty"),
         ("CUDA out of memory", "a message itself goes on stdin"),
     ],
 )
 def test_bad_input(tmp_path, name, says):
-    (tmp_path / "model.pt").write_bytes(b"PK\3\4" + bytes(100))
     done = cli(tmp_path, "explain", "--json", name)
     assert done.returncode == json.loads(done.stdout)["exit_status"] == 2
     assert says in done.stderr

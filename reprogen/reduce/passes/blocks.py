@@ -18,6 +18,7 @@ from ...syntax.tree import (
     last_name,
     operands,
     statements,
+    value_of,
 )
 from ..cause import Concern
 from ..subject import Subject
@@ -60,7 +61,7 @@ def shorten_ranges(subject: Subject) -> Iterator[Proposal]:
         if isinstance(call, cst.Call) and subject.program.scopes.path(call.func) == "builtins.range":
             end = call.args[0].value
             count = subject.value(end).value if isinstance(subject.value(end), Atom) else None  # type: ignore[union-attr]
-            count = end.evaluated_value if isinstance(end, cst.Integer) else count
+            count = value_of(end) if isinstance(end, cst.Integer) else count
             if len(call.args) == 1 and isinstance(count, int):
                 yield from ({end: cst.Integer(str(fewer))} for fewer in (1, 2) if fewer < count)
             elif len(call.args) > 1:

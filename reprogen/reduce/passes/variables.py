@@ -9,7 +9,7 @@ from ...model import Container
 from ...syntax import build
 from ...syntax.names import is_free, is_numbered, own_name, renamed
 from ...syntax.scopes import Variable
-from ...syntax.tree import Changes, Expression, Node, Proposal, dotted, find, statements
+from ...syntax.tree import Changes, Expression, Node, Proposal, dotted, find, statements, value_of
 from ..subject import Subject
 
 
@@ -101,7 +101,7 @@ def _key(use: Node) -> Any:
         case cst.Subscript(
             slice=[cst.SubscriptElement(cst.Index(cst.SimpleString() | cst.Integer() as index))]
         ):
-            return index.evaluated_value
+            return value_of(index)
     return None
 
 

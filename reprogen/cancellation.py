@@ -1,0 +1,27 @@
+"""Let another thread end a job. Whatever waits or takes long calls `stop_if_cancelled` as it goes."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from contextvars import ContextVar
+
+POLL_SECONDS = 0.05
+_EVENT: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
+
+
+class Cancelled(BaseException):
+    """Not an `Exception`, so that the code which steps over a bug does not step over this."""
+
+
+@contextlib.contextmanager
+def cancelled_by(event: threading.Event | None) -> Iterator[None]:
+    token = _EVENT.set(event)
+    try:
+        yield
+    finally:
+        _EVENT.reset(token)
+
+
+def stop_if_cancelled() -> None:
+    if (event := _EVENT.get()) and event.is_set():
+        raise Cancelled
