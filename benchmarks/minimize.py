@@ -14,6 +14,7 @@ from pysource_minimize import minimize
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from reprogen.failure import headline
+from reprogen.runner.interpreter import survey
 from reprogen.runner.pool import Job, Pool
 
 
@@ -28,7 +29,10 @@ def code_lines(text: str) -> int:
 def main(python: str, cap: float) -> None:
     files = {path.as_posix(): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
     source = best = files.pop("train.py").decode()
-    with tempfile.TemporaryDirectory() as scratch, Pool(python, Path(scratch), []) as pool:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Pool(survey(python, Path.cwd(), []), Path(scratch), []) as pool,
+    ):
 
         def last_line(code: str, beside: dict[str, bytes]) -> tuple[str, str] | None:
             error = pool.run([Job(code, 10, seed=0, files=beside)])[0].error

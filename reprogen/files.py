@@ -2,14 +2,16 @@
 
 import itertools
 import os
+import re
+import stat
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .errors import InputError
 from .report.stamp import is_unedited
 
-_MAX_OWN_BYTES = 1 << 20
+_MAX_OWN_CHARACTERS = 1 << 20
 
 
 def ensure_writable(
@@ -17,20 +19,34 @@ def ensure_writable(
 ) -> None:
     if any(_is_same_file(path, Path(given)) for given in inputs):
         raise InputError("is an input, and is never overwritten; choose another name", str(path))
-    folder = Path(os.path.realpath(path)).parent
-    if not folder.is_dir():
+    try:
+        mode = path.stat().st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        mode = None
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", str(path)) from error
+    folder = os.path.dirname(os.path.realpath(path))
+    if not os.path.isdir(folder):
         raise InputError("its folder does not exist", str(path))
     if not os.access(folder, os.W_OK | os.X_OK):
         raise InputError("its folder is not writable", str(path))
-    if path.exists() and not path.is_file():
+    if mode and not stat.S_ISREG(mode):
         raise InputError("is not a regular file", str(path))
-    if path.exists() and not force and not _is_own_output(path):
+    if mode and not force and not is_unedited(_start_of(path)):
         raise InputError(f"exists and is not reprogen's unedited output; {advice}", str(path))
 
 
+def holds_a_confirmed_repro(path: Path) -> bool:
+    """As a script or in a report, edited or not."""
+    return bool(re.search(r"^# Confirmed\b.*\n# Made by reprogen ", _start_of(path), re.MULTILINE))
+
+
+def other_names(path: Path) -> Iterator[Path]:
+    return (path.with_name(f"{path.stem}-{number}{path.suffix}") for number in itertools.count(2))
+
+
 def unused_name(path: Path) -> Path:
-    names = (path.with_name(f"{path.stem}-{number}{path.suffix}") for number in itertools.count(2))
-    return next(name for name in names if not os.path.lexists(name))
+    return next(name for name in other_names(path) if not os.path.lexists(name))
 
 
 def write_atomically(path: Path, content: str | bytes, *, private: bool = False) -> None:
@@ -57,8 +73,9 @@ def _is_same_file(a: Path, b: Path) -> bool:
         return False
 
 
-def _is_own_output(path: Path) -> bool:
+def _start_of(path: Path) -> str:
     try:
-        return path.stat().st_size <= _MAX_OWN_BYTES and is_unedited(path.read_text(encoding="utf-8"))
-    except (OSError, UnicodeDecodeError):
-        return False
+        with path.open(encoding="utf-8", errors="replace") as file:
+            return file.read(_MAX_OWN_CHARACTERS)
+    except OSError:
+        return ""

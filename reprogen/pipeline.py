@@ -3,10 +3,12 @@
 import contextlib
 import os
 import tempfile
+import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .cancellation import Cancelled, cancelled_by
 from .diagnose import Machine, ensure_not_cpp, hints
 from .errors import InputError, InternalError, Interrupted, ReprogenError
 from .files import ensure_writable, unused_name
@@ -17,8 +19,9 @@ from .origins.received import Received
 from .origins.script import Script
 from .reproduce import Reproduction
 from .result import Progress, Result, Status
-from .runner.interpreter import find_python
+from .runner.interpreter import Interpreter, find_python, survey
 from .runner.pool import Pool
+from .runner.scratch import scratch_folder
 from .sources.script import is_notebook, is_post
 from .stages import Stages
 
@@ -49,11 +52,14 @@ def generate(
     no_data: bool = False,
     inputs: Iterable[str] = (),
     expect: str | None = None,
+    yes: bool = False,
+    cancel: threading.Event | None = None,
 ) -> Result:
     """Run `script` once, as `python script *args` would in `cwd`, and make a repro of its failure.
 
     The keywords are the command's options; docs/library.md has them all. With `echo` the script reads this
     process's stdin and writes to its stderr; otherwise it has neither. No file is written but `save`.
+    Setting `cancel` from another thread ends the job, with the status `interrupted`.
     Raises `InputError`, `InternalError`, or `Interrupted` on Ctrl-C.
     """
     if isinstance(args, str) or isinstance(inputs, str):
@@ -68,7 +74,7 @@ def generate(
         until=until,
         device=device,
     )
-    folder, interpreter, given = Path(cwd or ".").absolute(), find_python(python), list(inputs)
+    folder, given = Path(cwd or ".").absolute(), list(inputs)
     if not folder.is_dir():
         raise InputError("is not a folder", str(folder))
     if script is None and text is None and recording is None:
@@ -88,7 +94,6 @@ def generate(
         _refuse("a script that runs on its data", expect=expect)
         may_rerun = rerun if callable(rerun) else lambda: rerun
         origin = Script(
-            python=interpreter,
             cwd=folder,
             name=name,
             args=arguments,
@@ -98,7 +103,12 @@ def generate(
         )
     if save and not saved.is_saved(folder / save):
         ensure_writable(folder / save, [folder / name], force=False, advice="choose another name")
-    return _Job(options, Stages(progress), folder / save if save else None).run(origin, interpreter)
+    job = _Job(options, Stages(progress), folder / save if save else None)
+    try:
+        with cancelled_by(cancel):
+            return job.run(origin, survey(find_python(python), folder, origin.project), yes=yes)
+    except Cancelled:
+        return Result(status=Status.INTERRUPTED, reason="Cancelled.", seconds=job.stages.seconds)
 
 
 def _refuse(what: str, **options: object) -> None:
@@ -117,20 +127,21 @@ class _Job:
     evidence: Evidence | None = None
     reproduction: Reproduction | None = None
 
-    def run(self, origin: Origin, python: str) -> Result:
+    def run(self, origin: Origin, python: Interpreter, *, yes: bool) -> Result:
         try:
             with (
-                tempfile.TemporaryDirectory(prefix="reprogen-") as scratch,
-                Pool(python, Path(scratch), origin.project) as pool,
+                scratch_folder() as scratch,
+                Pool(python, scratch, origin.project, is_strangers=origin.is_strangers, yes=yes) as pool,
             ):
-                found = origin.evidence(pool, Path(scratch), self.options, self.stages)
+                found = origin.evidence(pool, scratch, self.options, self.stages)
                 result = self._reproduce(found, pool) if isinstance(found, Evidence) else _with_hints(found)
                 return replace(result, candidates=pool.runs, seconds=self.stages.seconds)
         except KeyboardInterrupt:
             nothing = Result(
                 status=Status.INTERRUPTED, reason="Interrupted before there was a repro to keep."
             )
-            best = (self.reproduction and self.reproduction.interrupted()) or nothing
+            best = self.reproduction and self.reproduction.interrupted()
+            best = replace(best, hints=self._hints()) if best else nothing
             raise Interrupted(replace(best, seconds=self.stages.seconds)) from None
         except Exception as error:
             if isinstance(error, ReprogenError) or error is self.stages.callback_error:
@@ -149,10 +160,14 @@ class _Job:
             notes += (f"The recording could not be saved: {problem.strerror}.",)
         self.stages.enter("draft")
         self.reproduction = Reproduction(evidence, pool, self.options, self.stages)
-        result, error = self.reproduction.run(), evidence.recording.error
+        result = self.reproduction.run()
+        return replace(result, hints=self._hints(), notes=(*notes, *result.notes))
+
+    def _hints(self) -> tuple[str, ...]:
+        assert self.evidence
+        error = self.evidence.recording.error
         assert error
-        found = hints(error.type, error.message, error.traceback, Machine(evidence.recording.versions))
-        return replace(result, hints=found, notes=(*notes, *result.notes))
+        return hints(error.type, error.message, error.traceback, Machine(self.evidence.recording.versions))
 
     def _bug(self, error: Exception) -> InternalError:
         """The run may have taken hours, so its recording is kept."""

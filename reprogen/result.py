@@ -49,6 +49,8 @@ class Review:
     strings: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()  # read from the run, apart from tensor shapes
     names: tuple[str, ...] = ()  # the user's classes and functions
+    variables: tuple[str, ...] = ()  # with attributes, parameters and keywords
+    packages: tuple[str, ...] = ()  # those that it imports, but for Python's own
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,11 +1,13 @@
 import contextlib
 import re
 import sys
+from pathlib import Path
 
 import pytest
 from support import DATA, PRELUDE, ROWS, SECRET, write
 
 import reprogen
+from reprogen.runner.interpreter import survey
 from reprogen.runner.pool import Job, Pool
 
 
@@ -16,15 +18,21 @@ def guarded_project(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def pool(tmp_path_factory, guarded_project):
-    with Pool(sys.executable, tmp_path_factory.mktemp("scratch"), [str(guarded_project)]) as warm:
+def python():
+    return survey(sys.executable, Path.cwd(), [])
+
+
+@pytest.fixture(scope="session")
+def pool(tmp_path_factory, guarded_project, python):
+    with Pool(python, tmp_path_factory.mktemp("scratch"), [str(guarded_project)]) as warm:
         yield warm
 
 
 @pytest.fixture
 def shared_pool(pool, monkeypatch):
-    """`reprogen.generate` does not wait for a pool of its own."""
-    monkeypatch.setattr("reprogen.pipeline.Pool", lambda *args: contextlib.nullcontext(pool))
+    """`reprogen.generate` does not wait for a survey and a pool of its own."""
+    monkeypatch.setattr("reprogen.pipeline.survey", lambda *args: pool.python)
+    monkeypatch.setattr("reprogen.pipeline.Pool", lambda *args, **options: contextlib.nullcontext(pool))
 
 
 @pytest.fixture

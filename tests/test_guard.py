@@ -105,9 +105,9 @@ def test_memory_limit(pool, monkeypatch):
     assert outcome_of(pool, "import time\nheld = b'x' * (1 << 30)\ntime.sleep(20)").limit == "memory"
 
 
-def test_without_fork_candidates_are_guarded_too(tmp_path):
+def test_without_fork_candidates_are_guarded_too(tmp_path, python):
     (tmp_path / "scratch").mkdir()
-    with Pool(sys.executable, tmp_path / "scratch", [], fork=False) as cold:
+    with Pool(python, tmp_path / "scratch", [], fork=False) as cold:
         outcome = outcome_of(cold, f"open({str(tmp_path / 'new')!r}, 'w')")
     assert "a candidate may not" in outcome.error.message
 

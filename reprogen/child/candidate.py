@@ -16,8 +16,8 @@ from .order import Order
 
 def main(folder: str) -> NoReturn:
     end_with_parent()
-    path = os.path.join(folder, "order.json")
-    order = Order.load(path)
+    order = Order.load(os.path.join(folder, "order.json"))
+    assert order.confinement
     os.chdir(os.path.join(folder, "work"))
     for name in ("HOME", "USERPROFILE", "XDG_CACHE_HOME", "TMPDIR", "TEMP", "TMP"):
         os.environ[name] = folder
@@ -29,11 +29,13 @@ def main(folder: str) -> NoReturn:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if (seed := order.seed) is not None:
         random.seed(seed)
+        when_imported("numpy.random", lambda dice: dice.seed(seed))  # or all forks would draw alike
         when_imported("torch", lambda torch: _hurry(torch, seed))
+        os.environ["CUDA_LAUNCH_BLOCKING"] = "1"  # the confirming run has no seed, and is a stranger's
     if order.eager:
         when_imported("torch", _switch_compilers_off)
-    Guard(folder, order.hidden).install()
-    error = Execution(order, path).run()
+    Guard(order.confinement, order.installation).install()
+    error = Execution(order).run()
     sys.stderr.flush()
     os._exit(0 if error is None or (isinstance(error, SystemExit) and not error.code) else 1)
 

@@ -4,6 +4,7 @@ import dis
 import itertools
 import os
 import signal
+import sys
 import traceback
 from collections.abc import Iterator
 from types import FrameType, TracebackType
@@ -38,9 +39,14 @@ def entries_of(end: BaseException | FrameType) -> list[TracebackType]:
 
 
 class Capturer:
-    def __init__(self, recorder: Recorder, describer: Describer | None = None) -> None:
-        """With a describer that takes statistics, library frames get the calls that they stand for."""
-        self._recorder, self._describer = recorder, describer
+    def __init__(
+        self, recorder: Recorder, describer: Describer | None = None, passed_over: int | None = None
+    ) -> None:
+        """With a describer that takes statistics, library frames get the calls that they stand for.
+
+        `passed_over` is the `id` of an error that the program got over, though its handler is still running.
+        """
+        self._recorder, self._describer, self._passed_over = recorder, describer, passed_over
         self._files = {path: index for index, (_, path, _) in enumerate(recorder.files)}
 
     def error(self, error: BaseException, outer: tuple[TracebackType, ...] = ()) -> Json:
@@ -53,6 +59,10 @@ class Capturer:
             error, entries = cause, entries[:shared] + inner
         cls = type(error)
         ours = cls.__module__ in ("builtins", "__mp_main__", *(name for name, _, _ in self._recorder.files))
+        # A class that was made on the spot names a module that does not have it, and may be named after data.
+        ours = (
+            ours or getattr(sys.modules.get(cls.__module__), cls.__qualname__.partition(".")[0], None) is None
+        )
         return {
             "type": cls.__name__ if ours else f"{cls.__module__}.{cls.__qualname__}",
             "bases": [base.__name__ for base in cls.__mro__],
@@ -81,6 +91,8 @@ class Capturer:
     def wrapped(self, error: BaseException) -> BaseException | None:
         """The error that the program caught and answered with its own `raise` or exit, if any."""
         cause = error.__cause__ or error.__context__
+        if id(cause) == self._passed_over:
+            return None
         if not isinstance(cause, Exception) or not any(map(self._is_users, entries_of(cause))):
             return None  # as when argparse exits over an error of its own
         last = entries_of(error)[-1:]

@@ -1,13 +1,14 @@
 """Turn snapshots into JSON, once, after the failure. `reprogen.model` reads it."""
 
+import contextlib
 import io
 import sys
-import weakref
 from collections import UserDict
 from collections.abc import Iterator
 from typing import Any
 
 from . import pretrained
+from .holding import values_of
 from .recorder import Recorder, Site
 from .snapshot import ATOMS, Built, Snapshot
 from .statistics import save, summarise
@@ -34,7 +35,7 @@ class Describer:
         self._torch = recorder.camera.torch
         self.with_statistics = with_statistics
         self._values = values
-        self._statistics: dict[int, tuple[Any, Json | None]] = {}
+        self._statistics: dict[object, tuple[Any, Json | None]] = {}
         self.objects: dict[int, Json] = {}
 
     def site(self, site: Site) -> Json:
@@ -159,15 +160,18 @@ class Describer:
         }
 
     def _summary(self, held: Any) -> Json | None:
-        tensor = held() if isinstance(held, weakref.ref) else held
+        tensor = values_of(held)
         if tensor is None or not self.with_statistics:
             return None
-        if id(tensor) not in self._statistics:
+        key: object = id(tensor)
+        with contextlib.suppress(RuntimeError):  # each site holds its own alias of one tensor
+            key = tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
+        if key not in self._statistics:
             summary = summarise(self._torch, tensor)
             if summary and self._values:
                 summary["file"] = save(self._torch, tensor, self._values)
-            self._statistics[id(tensor)] = tensor, summary
-        return self._statistics[id(tensor)][1]
+            self._statistics[key] = tensor, summary
+        return self._statistics[key][1]
 
 
 def _namespace(module: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import re
 import sys
 from typing import Any
 
-from .imports import is_within, library_folders
+from .installation import Installation
 
 # What selects kernels, with torch's defaults.
 _FLAGS = {
@@ -52,15 +52,15 @@ def versions() -> dict[str, str]:
     return found
 
 
-def libraries(first: int) -> dict[str, str]:
+def libraries(first: int, installation: Installation) -> dict[str, str]:
     """The installed modules imported after the `first`, each with its version if it states one."""
-    folders, found = library_folders(), {}
+    found = {}
     # From the end: in a fork, touching a module copies its memory.
     latest = list(itertools.islice(reversed(sys.modules.items()), max(0, len(sys.modules) - first)))
     for name, module in reversed(latest):
         facts = getattr(module, "__dict__", {})
         path, version = facts.get("__file__"), facts.get("__version__")
-        if isinstance(path, str) and (is_within(path, folders) or is_within(os.path.realpath(path), folders)):
+        if isinstance(path, str) and installation.is_published(path):
             found[name] = str(version) if isinstance(version, str) and "." not in name else ""
     return found
 

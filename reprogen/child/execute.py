@@ -9,19 +9,21 @@ import sys
 import types
 from typing import Any
 
-from . import crash, until
+from . import crash, pickling, until
 from .capture import without_own_frames
 from .describe import Json
 from .imports import UserModuleFinder, read_source, when_imported
 from .instrument import PROBE
 from .order import Order
+from .paths import is_within
 from .recorder import Recorder
+from .shadows import Shadows
 from .witness import Witness
 
 
 class Execution:
-    def __init__(self, order: Order, order_path: str) -> None:
-        self._order, self._order_path = order, order_path
+    def __init__(self, order: Order) -> None:
+        self._order = order
         self._recorder = Recorder(hold_tensors=order.statistics)
         self._recorder.camera.with_bounds = order.bounds
         self._recorder.camera.with_copies = order.statistics and os.environ.get("CUDA_LAUNCH_BLOCKING") == "1"
@@ -38,6 +40,7 @@ class Execution:
         sys.orig_argv = [sys.orig_argv[0], *["-m"] * order.is_module, *sys.argv]
         if not sys.flags.safe_path:
             sys.path.insert(0, os.getcwd() if order.is_module else os.path.dirname(os.path.realpath(path)))
+        shadows = Shadows(None if order.confinement or sys.flags.safe_path else sys.path[0])
         self._watch()
         try:
             if order.is_module:
@@ -48,7 +51,8 @@ class Execution:
             error = without_own_frames(raised)
         crash.disarm()
         if os.getpid() == pid:
-            self._witness.ended(error)
+            with shadows.lifted():
+                self._witness.ended(error)
         return error
 
     def join(self, origin: list[Json]) -> None:
@@ -66,21 +70,33 @@ class Execution:
 
     def _watch(self) -> None:
         if self._order.probes:
+            setattr(builtins, PROBE, self._recorder.probe)  # in no module's names, and in reach of all code
             when_imported("torch", self._recorder.meet_torch)
-            if self._order.project:
-                UserModuleFinder(self._recorder, self._order.project).install()
+            if self._order.statistics:
+                pickling.save_plain_code(self._recorder)
+                UserModuleFinder(self._recorder, self._is_users).install()
         when_imported("multiprocessing.spawn", self._follow_spawned)
         self._witness.watch()
         crash.arm(self._witness.crashed)
         if self._order.until:
             until.watch(self._order.until)
 
+    def _is_users(self, file: str) -> bool:
+        """Whatever a stranger could not install is the user's, wherever it lies. A post has its folder."""
+        if confinement := self._order.confinement:
+            return is_within(os.path.realpath(file), [os.path.realpath(confinement.scratch)])
+        return not (
+            self._order.installation.is_published(file) or is_within(file, [os.path.dirname(__file__)])
+        )
+
     def _follow_spawned(self, spawn: Any) -> None:
         """A new interpreter first unpickles what this function returns."""
         prepare = spawn.get_preparation_data
 
         def prepare_and_join(name: str) -> Any:
-            return prepare(name) | {"reprogen": _Join(self._order_path, json.dumps(self._witness.stack()))}
+            return prepare(name) | {
+                "reprogen": _Join(self._order.to_json(), json.dumps(self._witness.stack()))
+            }
 
         spawn.get_preparation_data = prepare_and_join
 
@@ -106,7 +122,6 @@ class Execution:
         if self._order.source is not None:
             _show_in_tracebacks(path, source)
         if self._order.probes:
-            vars(module)[PROBE] = self._recorder.probe
             exec(self._recorder.compile(0), vars(module))
         else:
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))

@@ -1,20 +1,28 @@
-"""Keep a candidate from writing outside its folder, reading the project or using the network.
+"""Keep a candidate from the user's files, packages, processes and services.
 
-An audit hook sees what Python does, wrappers cover torch's native writers, and on Linux the kernel
-enforces the file rules for all other native code. This prevents accidents; it is no sandbox.
+An audit hook sees what Python does and says why it refuses, and wrappers cover torch's native writers.
+That prevents accidents on any system. On Linux the kernel enforces the same rules on all code.
 """
 
+import contextlib
+import importlib.machinery
+import importlib.util
 import ipaddress
 import os
 import sys
-from collections.abc import Callable, Sequence
+import weakref
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from . import landlock
-from .imports import is_within, library_folders, when_imported
+from . import landlock, seccomp
+from .access import Access
+from .imports import when_imported
+from .installation import Installation
+from .namespaces import SHARED_MEMORY
+from .order import Confinement
+from .paths import is_within
 
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-_DEVICES = ("/dev/null", "/dev/shm")
 # For each event, the positions of the paths that it changes and of their `dir_fd`s.
 _CHANGES: dict[str, list[tuple[int, int | None]]] = {
     "os.chflags": [(0, None)],
@@ -40,34 +48,32 @@ _PROGRAMS = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_s
 
 
 class Guard:
-    def __init__(self, scratch: str, project: Sequence[str]) -> None:
-        self._scratch = os.path.realpath(scratch)
-        self._project = [os.path.realpath(folder) for folder in project]
-        self._libraries = library_folders()
-        prefixes = {os.path.realpath(prefix) for prefix in (sys.prefix, sys.base_prefix)}
-        own = [os.path.dirname(os.path.realpath(__file__)), *(prefixes - set(self._project))]
-        self._readable = [self._scratch, *self._libraries, *own, *landlock.SYSTEM]
+    def __init__(self, confinement: Confinement, installation: Installation) -> None:
+        self._confinement, self._installation = confinement, installation
+        self._access = Access(confinement, installation)
+        self._bound: weakref.WeakSet[Any] = weakref.WeakSet()
 
     def install(self, *, kernel: bool = True) -> None:
         """This cannot be undone."""
-        sys.path[:] = [entry for entry in sys.path if self._may_read(os.path.realpath(entry))]
-        if kernel:
-            landlock.restrict(write=self._scratch, hide=self._project, read=self._readable)
+        self._limit_imports()
+        if kernel and not self._ask_the_kernel() and self._confinement.needs_the_kernel:
+            raise _refusal("run unless the kernel isolates it")
         when_imported("torch", self._wrap_native_writers)
+        when_imported("multiprocessing.shared_memory", self._wrap_shared_memory)
         sys.addaudithook(self.audit)
 
     def audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if event == "open":
-            (self._check_write if args[2] & _WRITE_FLAGS else self._check_read)(args[0])
+        if event == "open" and args[2] & _WRITE_FLAGS:
+            self._check_write(args[0])
+        elif event == "open":
+            self._check_read(args[0], self._access.may_read)
         elif event in _READS:
-            self._check_read(args[0])
+            self._check_read(args[0], self._access.may_list)
         elif event in _CHANGES:
             for path, folder in _CHANGES[event]:
                 self._check_write(args[path], args[folder] if folder and folder < len(args) else None)
-        elif event in _ADDRESSED and isinstance(args[1], tuple):
-            _check_host(args[1][0])
         elif event in _ADDRESSED and args[1]:
-            self._check_write(args[1])
+            self._check_address(event, *args)
         elif event in _LOOKUPS and args[0] is not None:
             _check_host(args[0])
         elif event in _PROGRAMS and not _called_by_torch():
@@ -75,16 +81,43 @@ class Guard:
         elif event in ("os.kill", "os.killpg") and not _is_ours(event, args[0]):
             raise _refusal("signal another process")
 
-    def _may_read(self, path: str) -> bool:
-        inside = [folder for folder in self._project if is_within(path, [folder])]
-        return not inside or any(
-            is_within(path, [folder]) and not is_within(max(inside, key=len), [folder])
-            for folder in self._readable
-        )
+    def _limit_imports(self) -> None:
+        """The user's code goes without their own packages. A stranger's is about them, and keeps them."""
+        found = self._installation
+        sys.path[:] = [p for p in sys.path if p in found.search_path or is_within(p, found.libraries)]
+        if self._confinement.is_strangers:
+            sys.meta_path.append(_EditableFinder(found.editable))
+            return
+        for name in (*found.editable, *found.local):
+            sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
-    def _check_read(self, path: Any) -> None:
-        if not isinstance(path, int) and not self._may_read(os.path.realpath(os.fsdecode(path or "."))):
-            raise _refusal("read the project")
+    def _ask_the_kernel(self) -> bool:
+        confinement, is_strangers = self._confinement, self._confinement.is_strangers
+        has_files = landlock.restrict(self._access.rules(), lists=is_strangers)
+        needs_sockets = confinement.has_own_network or confinement.has_peers
+        has_calls = seccomp.restrict(network=not needs_sockets, stranger=is_strangers)
+        if is_strangers:
+            landlock.drop_capabilities()
+        return has_files and (has_calls or confinement.has_own_network)
+
+    def _check_address(self, event: str, socket: Any, address: Any) -> None:
+        """On the machine's loopback, only what the candidate itself has bound is not a user's service."""
+        if isinstance(address, tuple):
+            _check_host(address[0])
+        elif not (name := os.fsdecode(address)).startswith("\0"):
+            self._check_write(name)
+            return
+        if event == "socket.bind":
+            with contextlib.suppress(TypeError):
+                self._bound.add(socket)
+        elif not self._confinement.has_own_network:
+            names = [bound.getsockname() for bound in self._bound if bound.fileno() >= 0]
+            if _port(address) not in map(_port, names):
+                raise _refusal("use the network")
+
+    def _check_read(self, path: Any, is_allowed: Callable[[str], bool]) -> None:
+        if not isinstance(path, int) and not is_allowed(os.path.realpath(os.fsdecode(path or "."))):
+            raise _refusal("read the user's files" if self._confinement.is_strangers else "read the project")
 
     def _check_write(self, path: Any, folder: int | None = None) -> None:
         if isinstance(path, int):
@@ -92,7 +125,7 @@ class Guard:
         path = os.fsdecode(path)
         if folder is not None and folder >= 0:
             path = os.path.join(_folder_of(folder), path)
-        if not is_within(os.path.realpath(path), [self._scratch, os.devnull, *_DEVICES]):
+        if not self._access.may_change(os.path.realpath(path)):
             raise _refusal("write outside its own folder")
 
     def _wrap_native_writers(self, torch: Any) -> None:
@@ -109,6 +142,37 @@ class Guard:
         torch.from_file = checked(torch.from_file, 0)
         for scripted in (torch._C.ScriptModule, torch._C.ScriptFunction):
             scripted.save = checked(scripted.save, 1)
+
+    def _wrap_shared_memory(self, module: Any) -> None:
+        attach = module.SharedMemory.__init__
+
+        def check_and_attach(memory: Any, name: str | None = None, *args: Any, **kwargs: Any) -> None:
+            if name and sys.platform == "linux":
+                self._check_write(os.path.join(SHARED_MEMORY, name.lstrip("/")))
+            attach(memory, name, *args, **kwargs)
+
+        module.SharedMemory.__init__ = check_and_attach
+
+
+class _EditableFinder:
+    """Finds a package without listing the checkout around it."""
+
+    def __init__(self, locations: Mapping[str, str]) -> None:
+        self._locations = locations
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if (location := self._locations.get(name)) is None:
+            return None
+        file = os.path.join(location, "__init__.py") if os.path.isdir(location) else location
+        if os.path.exists(file):
+            return importlib.util.spec_from_file_location(name, file)
+        spec = importlib.machinery.ModuleSpec(name, None, is_package=True)
+        spec.submodule_search_locations = [location]
+        return spec
+
+
+def _port(address: Any) -> Any:
+    return address[1] if isinstance(address, tuple) else os.fsdecode(address)
 
 
 def _refusal(action: str) -> PermissionError:

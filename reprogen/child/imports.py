@@ -1,32 +1,15 @@
 """Import hooks: instrument the user's modules, and act once torch has been imported."""
 
-import functools
+import contextlib
 import importlib.machinery
 import importlib.util
-import os
-import site
 import sys
-import sysconfig
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any
 
 from . import limits
-from .instrument import PROBE
 from .recorder import Recorder
-
-
-def is_within(path: str, folders: Sequence[str]) -> bool:
-    return any(path == folder or path.startswith(folder.rstrip(os.sep) + os.sep) for folder in folders)
-
-
-@functools.cache
-def library_folders() -> list[str]:
-    """Where the standard library and installed packages are."""
-    paths = sysconfig.get_paths()
-    folders = [paths["stdlib"], paths["purelib"], paths["platlib"], site.getusersitepackages()]
-    folders += [entry for entry in sys.path if os.path.basename(entry) in ("site-packages", "dist-packages")]
-    return [os.path.realpath(folder) for folder in folders]
 
 
 def read_source(path: str) -> str:
@@ -43,23 +26,31 @@ def when_imported(name: str, callback: Callable[[Any], None]) -> None:
     if name in sys.modules:
         callback(sys.modules[name])
     else:
-        sys.meta_path.insert(0, _Watcher(name, callback))
+        sys.meta_path.insert(0, _Watcher(name.__eq__, callback, once=True))
+
+
+def after_each_import(is_wanted: Callable[[str], object], callback: Callable[[Any], None]) -> None:
+    sys.meta_path.insert(0, _Watcher(is_wanted, callback, once=False))
 
 
 class _Watcher:
-    def __init__(self, name: str, callback: Callable[[Any], None]) -> None:
-        self._name, self._callback = name, callback
+    def __init__(
+        self, is_wanted: Callable[[str], object], callback: Callable[[Any], None], *, once: bool
+    ) -> None:
+        self._is_wanted, self._callback, self._once = is_wanted, callback, once
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        spec = _ask_the_others(self, name, path, target) if name == self._name else None
+        spec = _ask_the_others(self, name, path, target) if self._is_wanted(name) else None
         if spec is None or spec.loader is None:
             return None
         execute = spec.loader.exec_module
 
         def execute_and_tell(module: ModuleType) -> None:
             execute(module)
-            sys.meta_path.remove(self)
-            self._callback(module)
+            if self._once and self in sys.meta_path:
+                sys.meta_path.remove(self)
+            with contextlib.suppress(AttributeError):  # it may be the user's own module of that name
+                self._callback(module)
 
         spec.loader.exec_module = execute_and_tell
         return spec
@@ -71,16 +62,10 @@ def _ask_the_others(finder: Any, name: str, path: Any, target: Any) -> Any:
 
 
 class UserModuleFinder:
-    """A user's module is one under the project, or on a path that the program itself added.
+    """Gives the user's modules probes. One that is past the limits counts as a library."""
 
-    One that is past the limits counts as a library.
-    """
-
-    def __init__(self, recorder: Recorder, project: Sequence[str]) -> None:
-        self._recorder = recorder
-        self._project = list(project)
-        self._libraries = library_folders()
-        self._first_path = set(sys.path)
+    def __init__(self, recorder: Recorder, is_users: Callable[[str], bool]) -> None:
+        self._recorder, self._is_users = recorder, is_users
 
     def install(self) -> None:
         sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), self)
@@ -88,12 +73,12 @@ class UserModuleFinder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         spec = _ask_the_others(self, name, path, target)  # an editable install may have a finder of its own
         is_source = spec and isinstance(spec.loader, importlib.machinery.SourceFileLoader)
-        if spec and spec.origin and is_source and name.partition(".")[0] != "torch":
-            added = [os.path.realpath(entry) for entry in sys.path if entry not in self._first_path]
-            origin = os.path.realpath(spec.origin)
-            is_users = is_within(origin, self._project + added) and not is_within(origin, self._libraries)
-            if is_users and not limits.excess(read_source(origin)):
-                spec.loader = _ProbingLoader(name, spec.origin, self._recorder)
+        if is_source and name.partition(".")[0] != "torch" and self._is_users(spec.origin):
+            with contextlib.suppress(
+                OSError, SyntaxError, ValueError
+            ):  # Python's loader will say what is wrong
+                if not limits.excess(read_source(spec.origin)):
+                    spec.loader = _ProbingLoader(name, spec.origin, self._recorder)
         return spec
 
 
@@ -105,14 +90,13 @@ class _ProbingLoader(importlib.machinery.SourceFileLoader):
         self._recorder = recorder
 
     def get_code(self, fullname: str) -> CodeType:
-        """For runpy and others that supply their own globals, which hold no probe."""
+        """For runpy and others that run it as something else than this module."""
         return compile(read_source(self.path), self.path, "exec", dont_inherit=True)
 
     def exec_module(self, module: ModuleType) -> None:
         file = len(self._recorder.files)
         self._recorder.files.append((self.name, self.path, read_source(self.path)))
         code = self._recorder.compile(file)
-        vars(module)[PROBE] = self._recorder.probe
         try:
             exec(code, vars(module))
         finally:

@@ -1,8 +1,10 @@
 """Compile a source file with a probe around each expression, keeping every position."""
 
 import ast
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from types import CodeType
+from typing import cast
 
 PROBE = "__reprogen__"
 
@@ -26,14 +28,24 @@ _BYTECODE_COMPILERS = {"jit", "njit", "vectorize", "guvectorize", "stencil", "cf
 
 
 def compile_with_probes(source: str, path: str, register: Register) -> CodeType:
-    compile(source, path, "exec", dont_inherit=True)  # a syntax error must be Python's own
-    return compile(with_probes(source, path, register), path, "exec", dont_inherit=True)
+    """The source is parsed once, so that it warns once."""
+    tree = with_probes(source, path, register)
+    with contextlib.suppress(SyntaxError):
+        return compile(tree, path, "exec", dont_inherit=True)
+    return compile(source, path, "exec", dont_inherit=True)  # the error must be Python's own
 
 
 def with_probes(source: str, path: str, register: Register) -> ast.Module:
-    tree = ast.parse(source, path)
+    tree = cast(ast.Module, compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True))
     _Instrumenter(source.split("\n"), register).visit_fields(tree)
     return ast.fix_missing_locations(tree)
+
+
+def nested_codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_codes(constant)
 
 
 def character_column(lines: list[str], line: int, byte_column: int) -> int:

@@ -1,14 +1,44 @@
-"""Ending processes. reprogen's own process uses this module too."""
+"""Starting and ending processes. reprogen's own process uses this module too."""
 
 import contextlib
 import os
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 
 _PR_SET_PDEATHSIG = 1
 # Asks the observed run where it stands. Scripts have their own uses for SIGUSR1 and SIGUSR2.
 WHERE: int = getattr(signal, "SIGVTALRM", 0)
+
+
+def signals(*names: str) -> list[signal.Signals]:
+    """Those that this system has."""
+    return [getattr(signal, name) for name in names if hasattr(signal, name)]
+
+
+ENDING = signals("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+RELAYED = [*ENDING, *signals("SIGUSR1", "SIGUSR2", "SIGALRM", "SIGXCPU")]
+
+
+def reset_signals() -> None:
+    """Undo what the program that uses reprogen passed on. With SIGCHLD ignored, exit statuses are lost."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
+def works_in_a_fork(step: Callable[[], bool]) -> bool:
+    """For a step of Linux's that cannot be undone."""
+    if sys.platform != "linux":
+        return False
+    if pid := os.fork():
+        return os.waitpid(pid, 0)[1] == 0
+    worked = False
+    try:
+        worked = step()
+    finally:
+        os._exit(not worked)
 
 
 def end_with_parent() -> None:

@@ -9,11 +9,10 @@ import ast
 import contextlib
 import gc
 import traceback
-from collections.abc import Iterator
-from types import CodeType, FrameType, FunctionType
+from types import FrameType, FunctionType
 from typing import Any
 
-from .instrument import PROBE, with_probes
+from .instrument import PROBE, nested_codes, with_probes
 from .recorder import HOT, Recorder, Site
 
 _NOTHING = object()
@@ -35,6 +34,8 @@ class LightProbes:
 
     def lighten(self, entry: Site, frame: FrameType) -> None:
         """`entry` is the first probe of the function that the frame runs."""
+        if self._recorder.camera.saw_a_buffer:
+            return  # a stored array would keep its buffer from being closed or resized
         if any(outer.f_code.co_name == "__getitem__" for outer, _ in traceback.walk_stack(frame)):
             with contextlib.suppress(Exception):  # the function then keeps its probes
                 self._replace_code(entry, frame)
@@ -44,9 +45,8 @@ class LightProbes:
         self._recorder.on_cold = None
         for block in self._blocks:
             for name, site in block.sites.items():
-                if (value := block.namespace.get(name, _NOTHING)) is not _NOTHING:
+                if (value := block.namespace.pop(name, _NOTHING)) is not _NOTHING:
                     self._recorder.note_late(site, value, block.entry.time)
-            block.namespace.update(block.empty)
 
     def _replace_code(self, entry: Site, frame: FrameType) -> None:
         sites, (_, path, source) = self._recorder.sites, self._recorder.files[entry.file]
@@ -56,10 +56,11 @@ class LightProbes:
         rewriter.rewrite(next(node for node in functions if rewriter.entry_of(node.body) is entry))
         if any(_must_not_linger(site) for stored in rewriter.stored.values() for site in stored.values()):
             return
-        old = frame.f_code
+        old, root = frame.f_code, compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True)
+        self._recorder.compiled.append((entry.file, root))
         new = next(
             code
-            for code in _codes(compile(ast.fix_missing_locations(tree), path, "exec", dont_inherit=True))
+            for code in nested_codes(root)
             if (code.co_qualname, code.co_firstlineno) == (old.co_qualname, old.co_firstlineno)
         )
         for site, stored in rewriter.stored.items():
@@ -138,10 +139,3 @@ def _must_not_linger(site: Site) -> bool:
         case ("tensor", _, _, _, _, computed, *_):
             return bool(computed)
     return False
-
-
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _codes(constant)

@@ -18,7 +18,7 @@ def main(path: str) -> None:
     if WHERE:
         stacks = os.open(os.path.join(order.output, "stacks.txt"), os.O_WRONLY | os.O_CREAT)
         faulthandler.register(WHERE, stacks, all_threads=False)
-    error = Execution(order, path).run()
+    error = Execution(order).run()
     if isinstance(error, SystemExit):
         raise error
     if error is not None:

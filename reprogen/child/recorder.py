@@ -4,9 +4,10 @@ import contextlib
 import sys
 import weakref
 from collections.abc import Callable
-from types import BuiltinMethodType, CodeType, FrameType, MethodType, SimpleNamespace
+from types import BuiltinMethodType, CodeType, FrameType, MethodType
 from typing import Any
 
+from .holding import held_for
 from .instrument import Key, compile_with_probes
 from .snapshot import ATOMS, MAX_ITEMS, Camera, Snapshot
 
@@ -34,7 +35,7 @@ class Site:
         self.held: list[Any] = []
         self.held_bytes = 0
         self.size = -1
-        self.unseen: Any = None  # at a hot site, the latest value if that is a short container
+        self.unseen: Any = None  # at a hot site, a copy of the latest value if that is a few atoms
         # At a hot site, a value of the class `quick` that has these looks needs no new snapshot.
         self.quick: type | None = None
         self.looks: Any = None
@@ -49,14 +50,17 @@ class Recorder:
         self.files: list[tuple[str, str, str]] = []  # module name, path, source
         self.finished: list[int] = []  # files, in the order their imports ended
         self.sites: list[Site] = []
+        self.compiled: list[tuple[int, CodeType]] = []  # each file's code with probes
         self.camera = Camera()
         self.time = 0
         self.compiling: Callable[[], bool] = bool
-        self.on_caught: Callable[[], None] = lambda: None
+        self.on_caught: Callable[[Site], None] = lambda handler: None
         self.on_busy: Callable[[Site, FrameType], None] = lambda entry, frame: None
         self.on_cold: Callable[[], None] | None = None  # code runs that seldom does
         self._tensor: type | None = None
         self._tracing: Callable[[], Any] = bool
+        self._function_modes: Callable[[], Any] = bool  # the script's own, which must not see our calls
+        self._dispatch_modes: Callable[[], Any] = bool
         self._room = _HELD_BYTES if hold_tensors else 0
 
     def compile(self, file: int) -> CodeType:
@@ -73,6 +77,7 @@ class Recorder:
 
         first = len(self.sites)
         code = compile_with_probes(source, path, register)
+        self.compiled.append((file, code))
         blocks = sorted((site for site in self.sites[first:] if site.key[0] == "b"), key=lambda s: s.key)
         for loop in loops:
             loop.body = next(block for block in blocks if block.key[1:3] > loop.key[1:3])
@@ -81,6 +86,8 @@ class Recorder:
     def meet_torch(self, torch: Any) -> None:
         self.compiling = getattr(torch.compiler, "is_dynamo_compiling", None) or torch._utils.is_compiling
         self._tensor, self._tracing = torch.Tensor, torch._C._get_tracing_state
+        self._function_modes = torch._C._is_torch_function_mode_enabled
+        self._dispatch_modes = torch._C._len_torch_dispatch_stack
         self.camera.watch_constructors(torch, self.compiling)
         # After a graph break, dynamo would try to compile the probe and all that it calls.
         with contextlib.suppress(AttributeError, TypeError):
@@ -88,10 +95,6 @@ class Recorder:
             skip = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
             for function in (Recorder.probe, Camera._note):
                 frames.set_code_exec_strategy(function.__code__, skip)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """cloudpickle sends a function's globals along. `{}.get` also returns its second argument."""
-        return SimpleNamespace, (), {"probe": {}.get}
 
     def probe(self, index: int, value: Any) -> Any:
         """What instrumented code calls. It returns the value."""
@@ -113,14 +116,16 @@ class Recorder:
                 elif cls is not self._tensor:
                     if site.looks != (value.__name__ if cls is BuiltinMethodType else id(value)):
                         self._look(site, value)
-                elif not self._tracing() and site.looks == (
+                elif not (
+                    self._tracing() or self._function_modes() or self._dispatch_modes()
+                ) and site.looks == (
                     value.shape,
                     value.stride(),
                     value.dtype,
                     value.device,
                     value.requires_grad,
                 ):
-                    site.held = [value]
+                    site.held = [held_for(value)]
                 else:
                     self._look(site, value)
             except Exception:  # the program must not notice a value that cannot be described
@@ -156,7 +161,7 @@ class Recorder:
     def _enter_handler(self, site: Site) -> None:
         if site.count <= HOT and self._room:
             with contextlib.suppress(Exception):
-                self.on_caught()
+                self.on_caught(site)
 
     def _look(self, site: Site, value: Any) -> None:
         if self.on_cold and site.count <= HOT:
@@ -165,9 +170,20 @@ class Recorder:
             size, site.size = site.size, len(value)
             if size not in (-1, site.size):
                 self._change(site, ("object", type(value), None, False), [])
-            site.quick, site.unseen = None, value if site.size <= MAX_ITEMS else None
-            return
-        self._take(site, value)
+            site.quick = site.unseen = None
+            if site.size > MAX_ITEMS:
+                return
+            # Anything but atoms may have to die with the container.
+            if ATOMS.issuperset(map(type, value)) and (
+                type(value) is not dict or ATOMS.issuperset(map(type, value.values()))
+            ):
+                site.unseen = type(value)(value)
+                return
+        if self._function_modes() or self._dispatch_modes():
+            with self.camera.torch._C.DisableTorchFunction(), self.camera.torch._C._DisableTorchDispatch():
+                self._take(site, value)
+        else:
+            self._take(site, value)
 
     def _take(self, site: Site, value: Any) -> None:
         held: list[Any] = []
@@ -175,7 +191,7 @@ class Recorder:
         if snapshot != site.value or not site.count:
             self._change(site, snapshot, held)
         elif held:
-            site.held = held if site.held_bytes else _weakly(held)
+            site.held = _kept(held, site)
         site.quick = None
         if site.count > HOT and not (self.camera.with_copies or self.camera.with_bounds):
             self._hasten(site, value, snapshot)
@@ -205,7 +221,7 @@ class Recorder:
         self._room += site.held_bytes
         site.held_bytes = size if size <= self._room else 0
         self._room -= site.held_bytes
-        site.held = held if site.held_bytes else _weakly(held)
+        site.held = _kept(held, site)
 
 
 def _enter_loop(site: Site) -> None:
@@ -228,5 +244,6 @@ def _is_strong(held: Any) -> bool:
     return held is not None and type(held) is not weakref.ref
 
 
-def _weakly(tensors: list[Any]) -> list[Any]:
-    return [weakref.ref(tensor) if _is_strong(tensor) else tensor for tensor in tensors]
+def _kept(tensors: list[Any], site: Site) -> list[Any]:
+    keep: Callable[[Any], Any] = held_for if site.held_bytes else weakref.ref
+    return [keep(tensor) if _is_strong(tensor) else tensor for tensor in tensors]

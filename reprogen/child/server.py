@@ -19,22 +19,28 @@ import time
 import warnings
 from typing import Any
 
-from . import candidate
-from .lifetime import kill_group
+from . import candidate, namespaces
+from .lifetime import kill_group, reset_signals
 
 _ALWAYS = ["torch", "torch._dynamo", "multiprocessing.spawn", "resource"]  # an optimizer imports the second
+_FRESH_HASH_SEED = 2  # forks have the server's, which is 1
 _POLL_SECONDS = 0.004
 _POLLS_PER_MEMORY_CHECK = 5 if sys.platform == "linux" else 100
 
 
+_PIPES: list[int] = []  # to reprogen's own process, which no candidate may reach
+
 _Process = subprocess.Popen[bytes]
 
 
-def _start(*args: str, talks: bool = False) -> _Process:
+def _start(*args: str, talks: bool = False, hash_seed: int = _FRESH_HASH_SEED) -> _Process:
     launcher = os.path.join(os.path.dirname(__file__), "launch.py")
     stream, null = subprocess.PIPE if talks else subprocess.DEVNULL, subprocess.DEVNULL
     command = [sys.executable, "-B", launcher, *args]
-    return subprocess.Popen(command, stdin=stream, stdout=stream, stderr=null, start_new_session=True)
+    env = os.environ | {"PYTHONHASHSEED": str(hash_seed)}
+    return subprocess.Popen(
+        command, env=env, stdin=stream, stdout=stream, stderr=null, start_new_session=True
+    )
 
 
 class _Standby:
@@ -47,6 +53,8 @@ class _Standby:
         self._waiting += [_start("standby", talks=True) for _ in range(count - len(self._waiting))]
 
     def run(self, request: dict[str, Any]) -> _Process:
+        if request["hash_seed"] is not None:
+            return _start("candidate", request["folder"], hash_seed=request["hash_seed"])
         if self._waiting and request["imports_torch"]:
             process = self._waiting.pop(0)
             assert process.stdin and process.stdout
@@ -102,6 +110,8 @@ def _fork(folder: str) -> int:
         null = os.open(os.devnull, os.O_RDWR)
         for descriptor in range(3):
             os.dup2(null, descriptor)
+        for descriptor in _PIPES:
+            os.dup2(null, descriptor)
         candidate.main(folder)
     finally:
         os._exit(70)
@@ -117,9 +127,9 @@ def _resident_bytes(pid: int) -> int:
         return 0
 
 
-def _read(batches: "queue.Queue[bytes]", closed: threading.Event) -> None:
+def _read(descriptor: int, batches: "queue.Queue[bytes]", closed: threading.Event) -> None:
     # Not through sys.stdin: a fork would inherit its lock, held.
-    for line in open(os.dup(0), "rb", buffering=0):  # noqa: SIM115
+    for line in open(descriptor, "rb", buffering=0):  # noqa: SIM115
         batches.put(line)
     closed.set()
     batches.put(b"")
@@ -135,13 +145,18 @@ def _preload(names: list[str]) -> bool:
     return hasattr(torch, "cuda") and not torch.cuda.is_initialized()
 
 
-def main(mode: str) -> None:
-    answers = os.fdopen(os.dup(1), "w")
+def main(*flags: str) -> None:
+    """The flags are "fork", "standby", and "network" and "memory" for the namespaces to enter."""
+    reset_signals()
+    if "network" in flags and not namespaces.enter(shared_memory="memory" in flags):
+        sys.exit("no namespaces")
+    _PIPES.extend(map(os.dup, (0, 1)))
+    answers = os.fdopen(_PIPES[1], "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     batches: queue.Queue[bytes] = queue.Queue()
     closed = threading.Event()
-    threading.Thread(target=_read, args=(batches, closed), daemon=True).start()
-    warm = mode == "fork" and _preload(_ALWAYS)
+    threading.Thread(target=_read, args=(_PIPES[0], batches, closed), daemon=True).start()
+    warm = "fork" in flags and _preload(_ALWAYS)
     standby, is_confirmed = _Standby(), False
     while line := batches.get():
         requests = json.loads(line)
@@ -149,7 +164,8 @@ def main(mode: str) -> None:
             warm = _preload(names)
         jobs = [_Job(request, standby, fork=warm and not request["fresh"]) for request in requests]
         is_confirmed = is_confirmed or any(request["fresh"] for request in requests)
-        standby.stock(0 if is_confirmed else 1 if warm else len(requests))
+        if "standby" in flags and not is_confirmed:
+            standby.stock(1 if warm else len(requests))
         polls = 0
         while running := [job for job in jobs if job.ending is None]:
             polls += 1

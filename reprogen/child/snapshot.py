@@ -1,8 +1,8 @@
 """Cheap, comparable snapshots of values, taken while the program runs.
 
 A snapshot is an atom or a tuple that starts with its kind. Taking one calls none of the value's own
-code and keeps nothing alive but the tensors put in `held`: a file must still close when its last
-name goes.
+code and keeps nothing alive: a file must still close when its last name goes. Its tensors are put in
+`held`, for `holding`.
 """
 
 import sys
@@ -12,6 +12,8 @@ from collections import UserDict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+from .holding import borrows_a_buffer
 
 Snapshot = Any
 _Taker = Callable[[Any, list[Any], int], Snapshot]
@@ -39,6 +41,7 @@ class Camera:
         self.with_bounds = False  # reads every tensor's values, so only for candidates
         # After a device-side assert, the GPU's memory cannot be read. Every kernel is waited for anyway.
         self.with_copies = False
+        self.saw_a_buffer = False
         self.built: dict[int, Built] = {}  # by id(), so a dead object's entry is soon replaced
         self.serial = 0
         self._takers: dict[type, _Taker] = {}
@@ -95,7 +98,7 @@ class Camera:
         ]
         if hasattr(numpy, "ndarray"):
             numpy_: Any = numpy
-            choices.append((numpy_.ndarray, lambda value, *_: ("array", value.shape, str(value.dtype))))
+            choices.append((numpy_.ndarray, self._array))
             choices.append((numpy_.number | numpy_.bool_ | numpy_.str_, lambda value, *_: value.item()))
         if torch:
             plain = cls in (torch.Tensor, torch.nn.Parameter)
@@ -125,6 +128,10 @@ class Camera:
         bounds = _bounds(tensor) if self.with_bounds and stride is not None else ""
         where = (tensor.device, layout, stride)
         return ("tensor", tensor.shape, tensor.dtype, where, grad, computed, type(tensor), bounds)
+
+    def _array(self, array: Any, held: list[Any], depth: int) -> Snapshot:
+        self.saw_a_buffer = self.saw_a_buffer or borrows_a_buffer(array)
+        return ("array", array.shape, str(array.dtype))
 
     def _tensor_subclass(self, tensor: Any, held: list[Any], depth: int) -> Snapshot:
         if type(tensor).__module__.startswith("torch._"):  # fake tensors have symbolic sizes

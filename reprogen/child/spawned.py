@@ -3,12 +3,13 @@
 import json
 
 from .execute import Execution
-from .guard import Guard
 from .order import Order
 
 
-def main(path: str, origin: str) -> None:
-    order = Order.load(path)
-    if order.scratch:
-        Guard(order.scratch, order.hidden).install(kernel=False)  # the kernel's rules are inherited
-    Execution(order, path).join(json.loads(origin))
+def main(text: str, origin: str) -> None:
+    order = Order.from_json(text)
+    if order.confinement:
+        from .guard import Guard
+
+        Guard(order.confinement, order.installation).install(kernel=False)  # the kernel's rules are inherited
+    Execution(order).join(json.loads(origin))

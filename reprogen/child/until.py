@@ -1,8 +1,8 @@
 """Make a failure of what raises nothing: a NaN, or a warning."""
 
 import functools
+import importlib
 import re
-import warnings
 from typing import Any
 
 from .imports import when_imported
@@ -24,6 +24,7 @@ def watch(until: str) -> None:
 def _raise_warnings(pattern: str) -> None:
     """The filter stays first, whatever filters the script adds."""
     ours = ("error", re.compile(f"(?s:.*?)(?:{pattern})", re.IGNORECASE), Warning, None, 0)
+    warnings = importlib.import_module("warnings")  # the script's own, see `shadows`
     module: Any = getattr(warnings, "_wm", warnings)
     add = module._add_filter
 

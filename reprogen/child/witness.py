@@ -8,18 +8,21 @@ import itertools
 import json
 import os
 import sys
-import threading
 import time
 import traceback
+import weakref
 from types import FrameType
 from typing import Any
 
 from . import environment
 from .capture import Capturer, entries_of
 from .describe import Describer, Json
+from .handled import Aftermath, Caught
+from .imports import when_imported
 from .light import LightProbes
 from .order import Order
-from .recorder import Recorder
+from .paths import restore_folder
+from .recorder import Recorder, Site
 
 # The modules that format a process's error, and whether they send it to the parent.
 _MESSENGERS = {
@@ -30,8 +33,6 @@ _MESSENGERS = {
     "torch.multiprocessing.spawn": True,
 }
 _MAX_ACCOUNTS = 8  # of one process
-# An error that was caught explains a failing exit only if little ran in between.
-_MAX_PROBES_BEFORE_EXIT = 300
 
 
 class Witness:
@@ -43,7 +44,7 @@ class Witness:
         self._origin: list[Json] | None = None  # the stack that started this process, unless it is the first
         self._since = 0
         self._accounts = itertools.count()
-        self._caught: tuple[int, Json] | None = None
+        self._caught: Caught | None = None
 
     def watch(self) -> None:
         self._recorder.on_caught = self._note_caught
@@ -51,8 +52,8 @@ class Witness:
             self._recorder.on_busy = self._light.lighten
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=lambda: self.began(self.stack()))
-        self._watch_threads()
-        self._watch_messengers()
+        when_imported("threading", self._watch_threads)
+        when_imported("traceback", self._watch_messengers)
 
     def began(self, origin: list[Json]) -> None:
         self._origin, self._since = origin, self._recorder.time
@@ -64,10 +65,8 @@ class Witness:
 
     def ended(self, error: BaseException | None) -> None:
         describer, described = self._describer(), None
-        if isinstance(error, SystemExit):
-            described = self._cause_of_exit(error, describer) if error.code else None
-        elif error:
-            described = Capturer(self._recorder, describer).error(error)
+        if error is not None and (error.code if isinstance(error, SystemExit) else True):
+            described = self._capture(error, describer)
         # A candidate that passes is still compared with the original.
         since = 0 if described or error or not self._order.statistics else None
         account = self._account(described, describer, since)
@@ -82,36 +81,40 @@ class Witness:
             error = Capturer(self._recorder, describer).crash(number, frame)
             self._write(name, self._account(error, describer, self._since) | {"origin": None})
 
-    def _cause_of_exit(self, exit_: SystemExit, describer: Describer) -> Json | None:
-        capturer = Capturer(self._recorder, describer)
-        if capturer.wrapped(exit_) is not None:
-            return capturer.error(exit_)
-        if self._caught and self._recorder.time - self._caught[0] <= _MAX_PROBES_BEFORE_EXIT:
-            return self._caught[1]
-        return None
+    def _capture(self, error: BaseException, describer: Describer) -> Json | None:
+        """The error itself, or the one that the program caught and then gave up over."""
+        caught, passed_over = self._caught, None
+        aftermath = Aftermath(self._recorder, caught) if caught and _may_answer(error) else None
+        if caught and aftermath and aftermath.went_on:
+            passed_over, caught = caught.identity, None
+        capturer = Capturer(self._recorder, describer, passed_over)
+        if not isinstance(error, SystemExit) or capturer.wrapped(error) is not None:
+            return capturer.error(error)
+        return caught.described if caught and aftermath and aftermath.only_left else None
 
-    def _note_caught(self) -> None:
-        """Described at once: holding the error would keep its frames' tensors alive."""
+    def _note_caught(self, handler: Site) -> None:
         error = sys.exc_info()[1]
         if isinstance(error, Exception) and not isinstance(error, ImportError | StopIteration):
-            self._caught = self._recorder.time, Capturer(self._recorder).caught(error)
+            described = Capturer(self._recorder).caught(error)
+            self._caught = Caught(self._recorder.time, handler, id(error), described)
 
-    def _watch_threads(self) -> None:
+    def _watch_threads(self, threading: Any) -> None:
         start, report = threading.Thread.start, threading.excepthook
+        origins: dict[int, list[Json]] = {}  # not on the thread, where the script would see it
 
         def note_and_start(thread: Any) -> None:
-            thread._reprogen_origin = self.stack()
+            origins[id(thread)] = self.stack()
+            weakref.finalize(thread, origins.pop, id(thread), None)
             start(thread)
 
-        def save_and_report(died: threading.ExceptHookArgs) -> None:
+        def save_and_report(died: Any) -> None:
             if isinstance(died.exc_value, Exception):
-                self._save_other(died.exc_value, getattr(died.thread, "_reprogen_origin", []), sent=False)
+                self._save_other(died.exc_value, origins.get(id(died.thread), []), sent=False)
             report(died)
 
-        threading.Thread.start = note_and_start  # type: ignore[method-assign, assignment]
-        threading.excepthook = save_and_report
+        threading.Thread.start, threading.excepthook = note_and_start, save_and_report
 
-    def _watch_messengers(self) -> None:
+    def _watch_messengers(self, traceback: Any) -> None:
         prepare = traceback.TracebackException.__init__
 
         def save_and_prepare(shown: Any, kind: Any, error: Any, *args: Any, **kwargs: Any) -> None:
@@ -124,7 +127,7 @@ class Witness:
                     self._save_other(error, self._origin, sent=_MESSENGERS[caller])
             prepare(shown, kind, error, *args, **kwargs)
 
-        traceback.TracebackException.__init__ = save_and_prepare  # type: ignore[method-assign, assignment]
+        traceback.TracebackException.__init__ = save_and_prepare
 
     def _save_other(self, error: BaseException, origin: list[Json], *, sent: bool) -> None:
         if (number := next(self._accounts)) < _MAX_ACCOUNTS:
@@ -136,6 +139,7 @@ class Witness:
 
     def _describer(self, *, statistics: bool = True) -> Describer:
         order = self._order
+        restore_folder(order.output)
         return Describer(
             self._recorder,
             with_statistics=statistics and order.statistics,
@@ -158,7 +162,7 @@ class Witness:
             "package": self.package,
             "versions": environment.versions(),
             "settings": environment.settings() if error and self._order.statistics else [],
-            "imported": environment.libraries(self._modules_before),
+            "imported": environment.libraries(self._modules_before, self._order.installation),
         }
 
     def _write(self, name: str, account: Json) -> None:
@@ -166,3 +170,8 @@ class Witness:
         with open(f"{path}.part", "w", encoding="utf-8") as file:
             file.write(json.dumps(account).replace('"__mp_main__"', '"__main__"'))
         os.replace(f"{path}.part", f"{path}.json")
+
+
+def _may_answer(error: BaseException) -> bool:
+    """Whether it could be the program's answer to an earlier error, without saying so by `from`."""
+    return isinstance(error, SystemExit) or (error.__context__ is not None and error.__cause__ is None)

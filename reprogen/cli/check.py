@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from ..errors import InputError
-from .errors import errors_as_json
+from .errors import emit, errors_as_json
+from .questions import chosen_python
 
 _EPILOG = """\b
 Exit status:
@@ -22,7 +23,10 @@ Exit status:
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--fix", is_flag=True, help="Mend fences, curly quotes, obvious imports and formatting.")
 @click.option("--run", is_flag=True, help="Run each repro to see that it fails as its header says.")
-@click.option("--python", metavar="PATH", help="The interpreter for --run.  [default: reprogen's]")
+@click.option("--python", metavar="PATH", help="The interpreter for --run.  [default: the active one]")
+@click.option(
+    "-y", "--yes", is_flag=True, help="With --run: run code even where the kernel cannot isolate it."
+)
 @click.option("--ignore", multiple=True, metavar="CODES", help="Switch off these codes, separated by commas.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 def check_command(files: tuple[str, ...], ignore: tuple[str, ...], as_json: bool, **options: Any) -> int:
@@ -33,6 +37,8 @@ def check_command(files: tuple[str, ...], ignore: tuple[str, ...], as_json: bool
     from ..hook.checker import check
     from ..hook.findings import JSON_VERSION
 
+    if options["run"]:
+        options["python"] = chosen_python(options["python"])
     # Ending as on Ctrl-C removes the scratch folders.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -43,16 +49,14 @@ def check_command(files: tuple[str, ...], ignore: tuple[str, ...], as_json: bool
     finally:
         signal.signal(signal.SIGTERM, previous)
     if as_json:
-        click.echo(json.dumps(result.to_dict(), indent=2))
+        emit(json.dumps(result.to_dict(), indent=2))
         return result.exit_status
     for path in result.fixed:
         click.echo(f"Fixed {path}", err=True)
     for snippet in result.reproduced:
         click.echo(f"{snippet.path}:{snippet.line} fails as its header says", err=True)
     for finding in result.findings:
-        # A message may quote a character that the terminal's encoding lacks.
-        encoding = sys.stdout.encoding or "utf-8"
-        click.echo(str(finding).encode(encoding, "backslashreplace").decode(encoding))
+        emit(str(finding))
     return result.exit_status
 
 

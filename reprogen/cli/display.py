@@ -12,7 +12,10 @@ from rich.status import Status as Spinner
 from rich.syntax import Syntax
 from rich.text import Text
 
-from ..result import Condition, Progress, Result, Status
+from ..report.repro import printable
+from ..result import Condition, Progress, Result, Review, Status
+from .errors import emit, writable_stdout
+from .prose import wrapped
 
 _STAGES = {
     "prepare": "Repairing the code and guessing its data",
@@ -27,6 +30,20 @@ _VERDICTS = {
     Status.UNCONFIRMED: ("Not confirmed", "red"),
     Status.INTERRUPTED: ("Not confirmed", "yellow"),
 }
+_CAUSES = {
+    True: ("cause kept.", "The repro fails the same way, and one change to it makes the failure go."),
+    False: (
+        "cause not checked.",
+        "The repro fails the same way, but may not hold the line that you must mend.",
+    ),
+}
+_LEVELS: dict[str | None, str] = {
+    "script": "your whole script",
+    "model": "your code that leads to the failure",
+    "module": "one of your functions or layers",
+    "op": "the failing call alone",
+}
+_MAX_WIDTH = 100
 
 
 class Display:
@@ -54,56 +71,81 @@ class Display:
                 self._spinner.start()
             self._spinner.update(text)
         elif progress.stage != self._stage:
-            self._err.print(f"reprogen: {text}", style="dim")
+            self._err.print(self._wrapped(f"reprogen: {text}", "", "  "), style="dim")
         self._stage = progress.stage
 
-    def result(self, result: Result, written: Sequence[Path], *, show_code: bool) -> None:
-        if result.code and show_code and not self._quiet:
-            self._err.print()
-            if self._out.is_terminal:
-                self._out.print(Syntax(result.code, "python", theme="ansi_dark"))
-            else:
-                self._out.print(result.code)
+    def verdict(self, result: Result, written: Sequence[Path], *, show_code: bool) -> None:
+        try:
+            if result.code and show_code and not self._quiet:
+                self._code(result.code)
+        finally:  # the files are written, even if stdout cannot be
+            self._summary(result, written)
+            self._part("Notes", result.notes, style="yellow")
+            if result.code and not self._quiet:
+                self._findings(result)
+                self._review(result.review)
+
+    def _code(self, code: str) -> None:
+        self._err.print()
+        if self._out.is_terminal:
+            with writable_stdout():
+                self._out.print(Syntax(code, "python", theme="ansi_dark"))
+        else:
+            emit(code)
+
+    def _summary(self, result: Result, written: Sequence[Path]) -> None:
         word, colour = _VERDICTS.get(result.status, ("Nothing to reproduce", "yellow"))
-        sizes = f"{result.original_lines} lines became {result.lines} in {result.seconds:.0f} s"
-        sizes += (
-            f" (level {result.level}, {'cause kept' if result.cause_kept else 'cause perhaps left out'})."
-        )
-        files = f" Wrote {' and '.join(map(str, written))}." if written else ""
-        self._err.print(
-            Text.assemble(
-                (f"{word}:", f"bold {colour}"), f" {sizes if result.confirmed else result.reason}{files}"
-            )
-        )
-        for note in result.notes:
-            self._err.print(note, style="yellow")
-        if result.code and not self._quiet:
-            self._findings(result)
-            self._review(result)
+        first, rest = result.reason, []
+        if result.confirmed:
+            first, meaning = _CAUSES[result.cause_kept]
+            sizes = f"{result.original_lines} lines of code became {result.lines} in {result.seconds:.0f} s"
+            rest = [meaning, f"{sizes}: {_LEVELS[result.level]} (level {result.level})."]
+        if written:
+            rest.append(f"Wrote {' and '.join(map(str, written))}.")
+        line = Text(self._wrapped(f"{word}: {first}", "", "  "))
+        line.stylize(f"bold {colour}", 0, len(word) + 1)
+        self._err.print(line)
+        for sentence in rest:
+            self._err.print(self._wrapped(sentence, "  ", "  "))
 
     def _findings(self, result: Result) -> None:
-        lines = [("What matters", condition.text + _location(condition)) for condition in result.what_matters]
-        lines += [(experiment.name, experiment.outcome) for experiment in result.experiments]
-        lines += [("Hint", hint) for hint in result.hints or ["none; reprogen does not know this error."]]
-        for label, text in lines:
-            self._err.print(Text.assemble((f"{label}: ", "bold"), text))
+        self._part("What matters", [c.text + _location(c) for c in result.what_matters])
+        self._part("Already tried on the repro", [f"{e.name}: {e.outcome}" for e in result.experiments])
+        self._part("Hint", result.hints or ["None; reprogen does not know this error."])
 
-    def _review(self, result: Result) -> None:
-        self._err.print("Review before posting. Your names, layers and tensor shapes are published.")
+    def _review(self, review: Review) -> None:
         listed = {
-            "Classes and functions": result.review.names,
-            "Strings": result.review.strings,
-            "Numbers from your data or settings": result.review.numbers,
+            "Classes and functions": review.names,
+            "Variables and options": review.variables,
+            "Packages": review.packages,
+            "Strings": review.strings,
+            "Numbers from your data or settings": review.numbers,
         }
-        for label, items in listed.items():
-            self._err.print(Text.assemble((f"  {label}: ", "dim"), ", ".join(items) or "none"))
+        items = [f"{label}: {', '.join(items) or 'none'}" for label, items in listed.items()]
+        self._part(
+            "Review before posting", ["Your layers and tensor shapes are published, and these:", *items]
+        )
+
+    def _part(self, title: str, paragraphs: Sequence[str], style: str | None = None) -> None:
+        if paragraphs:
+            self._err.print(f"\n{title}:", style="bold")
+        for paragraph in paragraphs:
+            self._err.print(self._wrapped(paragraph, "  ", "    "), style=style)
+
+    def _wrapped(self, text: str, first: str, margin: str) -> str:
+        """For a terminal. In a log a sentence stays on one line, where it can be searched for."""
+        width = min(self._err.width, _MAX_WIDTH) if sys.stderr.isatty() else sys.maxsize
+        return "\n".join(
+            wrapped(printable(line), width, margin if index else first, margin)
+            for index, line in enumerate(text.split("\n"))
+        )
 
 
 def _location(condition: Condition) -> str:
     if not (condition.file and condition.line):
         return ""
     line = linecache.getline(condition.file, condition.line).strip()
-    return f"\n  {os.path.basename(condition.file)}:{condition.line}: {line}"
+    return f"\n{os.path.basename(condition.file)}:{condition.line}: {line}"
 
 
 def _console(*, stderr: bool) -> Console:

@@ -3,14 +3,14 @@
 import json
 import shutil
 import sys
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from ..errors import InputError
-from .errors import errors_as_json
+from .errors import emit, errors_as_json
+from .prose import wrapped
 
 if TYPE_CHECKING:
     from ..diagnose import Explanation
@@ -38,9 +38,7 @@ def explain_command(log: str, as_json: bool) -> int:
     with errors_as_json(JSON_VERSION, enabled=as_json):
         explanation = _explained(log)
     text = json.dumps(explanation.to_dict(), indent=2) if as_json else _described(explanation)
-    # The log may hold a character that the terminal's encoding lacks.
-    encoding = sys.stdout.encoding or "utf-8"
-    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+    emit(text)
     return explanation.exit_status
 
 
@@ -79,12 +77,5 @@ def _described(explanation: "Explanation") -> str:
 
 
 def _wrapped(text: str, lead: str) -> str:
-    # Flags and addresses stay whole, to be copied.
-    return textwrap.fill(
-        text,
-        min(shutil.get_terminal_size((_MAX_WIDTH, 0)).columns, _MAX_WIDTH),
-        initial_indent=lead,
-        subsequent_indent=" " * len(lead),
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    width = min(shutil.get_terminal_size((_MAX_WIDTH, 0)).columns, _MAX_WIDTH)
+    return wrapped(text, width, lead, " " * len(lead))

@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 import gc
 import json
-import signal
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from .._version import __version__
-from ..errors import InputError, Interrupted
-from ..files import ensure_writable, unused_name, write_atomically
+from ..errors import Interrupted
 from ..options import DEVICES, LEVELS
-from .errors import errors_as_json
-from .questions import agree_to_a_strangers_code, may_rerun
-
-if TYPE_CHECKING:
-    from ..result import Result
+from .errors import emit, errors_as_json
+from .outputs import Outputs
+from .questions import agree_to_a_post, chosen_python, may_rerun
 
 _EPILOG = """\b
 Other commands:
@@ -71,21 +65,21 @@ _FILE = click.Path(path_type=Path)
 @click.option(
     "--rerun/--no-rerun",
     default=None,
-    help="After a CUDA assert, run the script again to find the real call.  [default: ask, or yes]",
+    help="After a CUDA assert, run the script again to find the real call.  [default: ask, or no]",
 )
 @click.option("--no-data", is_flag=True, help="Put random tensors in the place of files that are not here.")
 @click.option(
     "--input", "inputs", multiple=True, metavar="SPEC", help="Missing data: NAME=DTYPE[SHAPE][:LO..HI]."
 )
 @click.option("--expect", metavar="REGEX", help="The error to look for in a post, or with --no-data.")
-@click.option("-y", "--yes", is_flag=True, help="Run a post's code without asking.")
+@click.option("-y", "--yes", is_flag=True, help="Run a post's code without asking, isolated or not.")
 @click.option("--timeout", type=float, metavar="S", help="Limit the script's own run.  [default: none]")
 @click.option(
     "--budget", type=float, default=120, show_default=True, metavar="S", help="Limit the reduction."
 )
 @click.option("--jobs", type=int, metavar="N", help="Candidates to run at a time.  [default: cores, up to 4]")
 @click.option(
-    "--python", metavar="PATH", help="The interpreter to run the script with.  [default: reprogen's]"
+    "--python", metavar="PATH", help="The interpreter to run the script with.  [default: the active one]"
 )
 @click.option("--force", is_flag=True, help="Overwrite files that are not reprogen's unedited output.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only the verdict.")
@@ -99,7 +93,6 @@ def generate_command(
     force: bool,
     quiet: bool,
     rerun: bool | None,
-    yes: bool,
     **options: Any,
 ) -> int:
     """Run SCRIPT, which fails, and write a minimal repro of the failure that needs none of its data.
@@ -111,81 +104,34 @@ def generate_command(
     from ..result import JSON_VERSION
     from ..sources.script import is_post
     from .display import Display
+    from .signals import handled_signals, ignore_signals
 
     collect_rarely()
     if script is None and options["recording"] is None:
         raise click.UsageError("Missing argument 'SCRIPT'.")
     named = (value for arg in args if Path(value := arg.rpartition("=")[2]).suffix)
     inputs = [str(path) for path in (script, options["recording"], *named) if path]
+    outputs = Outputs(out=out, report=report, inputs=inputs, force=force)
     with errors_as_json(JSON_VERSION, enabled=as_json):
-        outputs = [path for path in (out, report, options["save"]) if path]
-        if len({path.resolve() for path in outputs}) < len(outputs):
-            raise InputError("--out, --report and --save must not name the same file", str(outputs[-1]))
-        for path in filter(None, (out, report)):
-            ensure_writable(path, inputs, force=force)
+        outputs.check(options["save"])
         if script and is_post(script) and not options["module"]:
             options["text"] = "".join(decoded(sys.stdin.buffer)) if script == "-" else None
-            agree_to_a_strangers_code(ask=not yes)
+            options["yes"] = options["yes"] or agree_to_a_post(is_on_stdin=script == "-")
         options["rerun"] = may_rerun if rerun is None else rerun
-        with _one_interrupt(), Display(quiet=quiet) as display:
+        options["python"] = chosen_python(options["python"])
+        with handled_signals(), Display(quiet=quiet) as display:
             try:
                 result = generate(script, args, echo=not quiet, progress=display.progress, **options)
             except Interrupted as interrupt:
                 result = interrupt.result
-            _ignore_interrupts()
-            texts = {out: result.code, report: result.markdown}
-            written = [
-                _write(path, text, result, inputs, force) for path, text in texts.items() if path and text
-            ]
-            for name, content in result.values.items():  # named after their contents
-                write_atomically(written[0].with_name(name), content, private=True)
-                written.append(written[0].with_name(name))
-    display.result(result, written, show_code=not as_json)
+            ignore_signals()
+            written = outputs.write(result)
+    display.verdict(result, written, show_code=not as_json)
     if as_json:
-        click.echo(json.dumps(result.to_dict(), indent=2))
+        emit(json.dumps(result.to_dict(), indent=2))
     return result.exit_status
 
 
 def collect_rarely() -> None:
     """Syntax trees are many small objects, and hardly any are garbage."""
     gc.set_threshold(100_000)
-
-
-def _write(path: Path, text: str, result: Result, inputs: list[str], force: bool) -> Path:
-    """The run may have been long, so a name that has become unusable gives way to a free one."""
-    try:
-        ensure_writable(path, [*inputs, *result._sources], force=force)
-    except InputError as error:
-        click.echo(f"reprogen: {error}", err=True)
-        path = unused_name(path)
-    try:
-        write_atomically(path, text)
-    except OSError as error:
-        click.echo(text, err=True)
-        raise InputError(f"cannot be written ({error.strerror}); its text is above", str(path)) from error
-    return path
-
-
-_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-
-
-@contextlib.contextmanager
-def _one_interrupt() -> Iterator[None]:
-    """The first signal stops the work; later ones must not stop the cleaning up."""
-
-    def interrupt(number: int, frame: object) -> None:
-        _ignore_interrupts()
-        raise KeyboardInterrupt
-
-    heeded = [number for number in _STOP_SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]  # nohup
-    previous = {number: signal.signal(number, interrupt) for number in heeded}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
-
-def _ignore_interrupts() -> None:
-    for number in _STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)

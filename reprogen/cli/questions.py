@@ -1,37 +1,57 @@
-"""What the main job asks before it does something that the user may not want."""
+"""What the commands ask or say before they do something that the user may not expect."""
 
 import contextlib
 import sys
+from typing import TextIO
 
 import click
 
 from ..errors import InputError
 
 
+def chosen_python(given: str | None) -> str | None:
+    from ..runner.interpreter import active_python
+
+    if given is None and (given := active_python()):
+        click.echo(f"reprogen: Using the active environment's Python, {given}", err=True)
+    return given
+
+
 def may_rerun() -> bool:
-    click.echo(
+    text = (
         "reprogen: a GPU kernel failed, and the traceback may show a later call. A second run with"
         " CUDA_LAUNCH_BLOCKING=1 finds the real one, but repeats all that the script does."
-        " --no-rerun skips it.",
-        err=True,
     )
-    return not sys.stdin.isatty() or click.confirm("Run the script again?", default=True, err=True)
+    if _is_a_terminal(sys.stdin):
+        return _is_yes(f"{text}\nRun the script again?")
+    click.echo(f"{text} --rerun allows that.", err=True)
+    return False
 
 
-def agree_to_a_strangers_code(*, ask: bool) -> None:
-    click.echo(
-        "reprogen: warning: this runs the code in the post. A guard stops accidents, but not an attacker.",
-        err=True,
-    )
-    if ask and sys.stderr.isatty() and _answer("Run it? [y/N] ").strip().lower() not in ("y", "yes"):
+def agree_to_a_post(*, is_on_stdin: bool) -> bool:
+    """Whether someone at a terminal said yes. Without one there is no answer, and a no ends the job."""
+    streams = (sys.stdin, sys.stdout, sys.stderr) if is_on_stdin else (sys.stdin,)
+    if not any(map(_is_a_terminal, streams)):
+        return False
+    warning = "reprogen: this runs the code in the post. Only Linux with Landlock keeps it from your files."
+    if not _is_yes(f"{warning}\nRun it?"):
         raise InputError("the post was not run; --yes runs it without asking")
+    return True
 
 
-def _answer(question: str) -> str:
-    """From the terminal, also where the post came on stdin."""
-    click.echo(question, nl=False, err=True)
-    if sys.stdin.isatty():
-        return str(sys.stdin.readline())
-    with contextlib.suppress(OSError), open("CON" if sys.platform == "win32" else "/dev/tty") as terminal:
-        return terminal.readline()
-    return ""
+def _is_a_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
+def _is_yes(question: str) -> bool:
+    """Asked on the terminal itself, since the output may go to a log, and the post may have come on stdin."""
+    keyboard, screen = ("CONIN$", "CONOUT$") if sys.platform == "win32" else ("/dev/tty", "/dev/tty")
+    answers, questions = sys.stdin, sys.stderr
+    with contextlib.ExitStack() as opened:
+        with contextlib.suppress(OSError):
+            if not _is_a_terminal(answers):
+                answers = opened.enter_context(open(keyboard))
+            if not _is_a_terminal(questions):
+                questions = opened.enter_context(open(screen, "w"))
+        print(f"{question} [y/N] ", end="", file=questions, flush=True)
+        return answers.readline().strip().lower() in ("y", "yes")

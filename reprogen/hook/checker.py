@@ -32,11 +32,13 @@ def check(
     run: bool = False,
     ignore: Iterable[str] = (),
     python: str | os.PathLike[str] | None = None,
+    yes: bool = False,
 ) -> CheckResult:
     """Check repros, Markdown files and issue forms at `paths`, and the Markdown of an issue in `text`.
 
     `fix` rewrites files, and returns the mended text. Only `run` executes code: each repro that has a
-    header, with the interpreter `python`. `ignore` adds to the codes that `[tool.reprogen]` switches off.
+    header, with the interpreter `python`, and where the kernel cannot isolate it only with `yes`.
+    `ignore` adds to the codes that `[tool.reprogen]` switches off.
     A malformed file is a finding; a missing file or a bad setting raises `InputError`.
     """
     files = find_files([paths] if isinstance(paths, str | os.PathLike) else paths)
@@ -51,7 +53,7 @@ def check(
 
     # All that can be refused is refused before the first file changes.
     inputs = [(path, _contents(path), settings_in(Path(os.path.abspath(path)).parent)) for path in files]
-    job = _Job(fix=fix, python=_interpreter(python) if run else None)
+    job = _Job(fix=fix, python=_interpreter(python) if run else None, yes=yes)
     if text is not None:
         text = job.check(Text(text), None, settings_in(Path.cwd())).raw
     for path, data, settings in inputs:
@@ -80,8 +82,8 @@ def _interpreter(python: str | os.PathLike[str] | None) -> str:
 
 
 class _Job:
-    def __init__(self, *, fix: bool, python: str | None) -> None:
-        self._fix, self._python = fix, python
+    def __init__(self, *, fix: bool, python: str | None, yes: bool) -> None:
+        self._fix, self._python, self._yes = fix, python, yes
         self.findings: list[Finding] = []
         self.snippets: list[Snippet] = []
         self.fixed: list[str] = []
@@ -132,7 +134,7 @@ class _Job:
             problem = Problem(block.code.number(header.line), "not-reproduced", "", block.extent)
             if ignores.cover(problem) or not parses(code):
                 continue
-            if instead := rerun(code, header, path, self._python):
+            if instead := rerun(code, header, path, self._python, yes=self._yes):
                 problems.append(replace(problem, message=instead))
             else:
                 self.reproduced.append(_snippet(str(path or _TEXT), block))

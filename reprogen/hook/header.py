@@ -15,7 +15,7 @@ class Header:
     type: str
     message: str
     is_sealed: bool  # reprogen wrote this very code
-    is_proven: bool  # and saw it fail this way with no project, data or network
+    is_proven: bool  # and saw it fail this way with no project or network
 
 
 def read_header(code: str) -> Header | None:
@@ -28,5 +28,5 @@ def read_header(code: str) -> Header | None:
     if not found or not (is_stamped or _TYPE.search(found[1])):
         return None
     is_sealed = is_unedited(code)
-    is_proven = is_sealed and any(line.startswith("# Confirmed:") for line in lines)
+    is_proven = is_sealed and any(line.startswith("# Confirmed") for line in lines[2:3])
     return Header(skipped + 1, found[1], found[2] or "", is_sealed, is_proven)

@@ -1,16 +1,17 @@
-"""Run a repro under the candidates' guard, and compare its failure with its header."""
+"""Run a repro as a stranger's code, and compare its failure with its header."""
 
 import glob
 import re
-import tempfile
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..failure import headline, signature
-from ..model import Raised
+from ..model import VALUES_FILE, Raised
 from ..privacy import scrub
 from ..report.repro import one_line
+from ..runner.interpreter import survey
 from ..runner.pool import Job, Outcome, Pool
+from ..runner.scratch import scratch_folder
 from ..sources.script import project_folders
 from .header import Header
 
@@ -19,17 +20,24 @@ _SECONDS = 60
 _MASK = re.compile(r"<(?:url|path|file|address|token|user)>|(?<=')\.\.\.(?=')|(?<!\S)\S*\.\.\.$")
 
 
-def rerun(code: str, header: Header, path: Path | None, python: str) -> str | None:
+def rerun(code: str, header: Header, path: Path | None, python: str, *, yes: bool) -> str | None:
     """Returns what happened instead, or None if the code failed as its header says."""
     project = project_folders(path or Path("issue"), Path.cwd())
+    interpreter = survey(python, Path.cwd(), project)
     with (
-        tempfile.TemporaryDirectory(prefix="reprogen-") as scratch,
-        Pool(python, Path(scratch), project, fork=False) as pool,
+        scratch_folder() as scratch,
+        Pool(interpreter, scratch, project, is_strangers=True, yes=yes, fork=False) as pool,
     ):
-        (outcome,) = pool.run([Job(code, _SECONDS, fresh=True)])
+        (outcome,) = pool.run([Job(code, _SECONDS, fresh=True, files=_values(code, path))])
     if outcome.error and not outcome.passed and is_as_stated(header, outcome.error):
         return None
     return f"the header says {header.type}, but the code {_instead(outcome)}"
+
+
+def _values(code: str, path: Path | None) -> dict[str, bytes]:
+    """The files that `--keep-values` put beside it. A link could lead to any file of the user's."""
+    files = [path.with_name(name) for name in re.findall(VALUES_FILE, code)] if path else []
+    return {file.name: file.read_bytes() for file in files if file.is_file() and not file.is_symlink()}
 
 
 def is_as_stated(header: Header, error: Raised) -> bool:

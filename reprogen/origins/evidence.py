@@ -35,5 +35,9 @@ class Origin(Protocol):
     def project(self) -> list[str]:
         """The folders that candidates must not read."""
 
+    @property
+    def is_strangers(self) -> bool:
+        """Whether someone else wrote the code."""
+
     def evidence(self, pool: Pool, scratch: Path, options: Options, stages: Stages) -> Evidence | Result:
         """A result where there is no failure to work from."""

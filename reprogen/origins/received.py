@@ -39,6 +39,7 @@ class Received:
         self._post = _read(cwd / name, name) if text is None and is_post(name) else text
         if self._post is None:
             check_script(cwd / name, name)
+        self.is_strangers = self._post is not None
         self.project = project_folders(cwd / name, cwd)
 
     def evidence(self, pool: Pool, scratch: Path, options: Options, stages: Stages) -> Evidence | Result:

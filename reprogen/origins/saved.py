@@ -23,6 +23,8 @@ _START = f'{{"format": "{_FORMAT}"'
 
 
 class Saved:
+    is_strangers = False
+
     def __init__(self, path: Path, cwd: Path) -> None:
         """Refuses a recording whose sources have changed."""
         self._evidence = _load(path, cwd)

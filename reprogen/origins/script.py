@@ -10,6 +10,7 @@ from ..child.order import Order
 from ..failure import is_asynchronous
 from ..options import Options
 from ..result import Result
+from ..runner.interpreter import Interpreter
 from ..runner.observe import Observation, observe
 from ..runner.pool import Pool
 from ..sources.notebook import prepare_notebook
@@ -26,13 +27,13 @@ _BLOCKING = {"CUDA_LAUNCH_BLOCKING": "1"}
 class Script:
     """A script, a module or a notebook."""
 
-    python: str
     cwd: Path
     name: str
     args: Sequence[str]
     is_module: bool
     echo: bool
     may_rerun: Callable[[], bool]
+    is_strangers = False
 
     def __post_init__(self) -> None:
         if self.is_module:
@@ -50,10 +51,10 @@ class Script:
 
     def evidence(self, pool: Pool, scratch: Path, options: Options, stages: Stages) -> Evidence | Result:
         stages.enter("observe")
-        seen = self._run(scratch / "first", options, {})
+        seen = self._run(pool.python, scratch / "first", options, {})
         if _is_in_the_dark(seen) and not _BLOCKING.items() <= os.environ.items() and self.may_rerun():
             stages.enter("rerun")
-            second = self._run(scratch / "second", options, _BLOCKING)
+            second = self._run(pool.python, scratch / "second", options, _BLOCKING)
             seen = second if _is_in_the_dark(second) else seen
         if nothing := nothing_to_reproduce(seen, options):
             return Result(
@@ -63,19 +64,19 @@ class Script:
         values = seen.folder if options.keep_values else None
         return Evidence(seen.account, seen.seconds, str(self.cwd), options.until, values, self._notebook)
 
-    def _run(self, output: Path, options: Options, env: dict[str, str]) -> Observation:
+    def _run(self, python: Interpreter, output: Path, options: Options, env: dict[str, str]) -> Observation:
         order = Order(
             output=str(output),
             script=self.name,
             args=self.args,
             is_module=self.is_module,
             source=self._notebook.text if self._notebook else None,
-            project=self.project,
+            installation=python.installation,
             statistics=True,
             values=options.keep_values,
             until=options.until,
         )
-        return observe(self.python, order, cwd=self.cwd, timeout=options.timeout, echo=self.echo, env=env)
+        return observe(python, order, cwd=self.cwd, timeout=options.timeout, echo=self.echo, env=env)
 
 
 def _is_in_the_dark(seen: Observation) -> bool:

@@ -25,7 +25,9 @@ def nothing_to_reproduce(observation: Observation, options: Options) -> tuple[St
     if recording and recording.syntax_error and os.path.isfile(recording.syntax_error[0] or ""):
         path, line, cause = recording.syntax_error
         raise InputError(f"syntax error: {cause}", path, line)
-    if status is None and (error is None or "KeyboardInterrupt" in error.bases):
+    if status is None and (
+        error is None or "KeyboardInterrupt" in (*error.bases, *error.traceback.split("\n"))
+    ):
         where = _where_it_stood(observation.stack, recording)
         return Status.TIMED_OUT, f"The script timed out after {options.timeout:g} s{where}. Raise --timeout."
     if error is None:

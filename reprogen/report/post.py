@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..privacy import scrub
 from ..result import Failure, Result
-from .repro import error_line, one_line
+from .repro import error_line, one_line, printable
 from .stamp import fill
 
 _MAX_TITLE = 150
@@ -54,7 +54,7 @@ def fenced(text: str, language: str) -> str:
 def public_traceback(traceback: str) -> str:
     """Frames are named from their package; everything but quoted source is scrubbed."""
     lines, source_indent = [], None
-    for line in traceback.splitlines():
+    for line in map(printable, traceback.splitlines()):
         indent = len(line) - len(line.lstrip())
         if line.lstrip().startswith("File ") and _FRAME.search(line):
             lines.append(_FRAME.sub(lambda path: _from_its_package(path[0]), line))

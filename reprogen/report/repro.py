@@ -29,6 +29,11 @@ def error_line(failure: Failure) -> str:
     return f"{failure.type}: {failure.message}" if failure.message else failure.type
 
 
+def printable(line: str) -> str:
+    """Without a terminal's escapes, and without the lone surrogates that no file can hold."""
+    return "".join(c if c.isprintable() else " " for c in re.sub(r"\x1b\[[\d;]*m", "", line))
+
+
 def one_line(text: str, limit: int) -> str:
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    text = " ".join(printable(text).split())
     return text if len(text) <= limit else text[: limit - 3].rstrip() + "..."

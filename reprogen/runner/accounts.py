@@ -9,7 +9,10 @@ Json = dict[str, Any]
 
 def read_accounts(folder: Path) -> Json | None:
     """None if the run left none, as when it was killed."""
-    accounts = {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in folder.glob("*.json")}
+    real = folder.parent.resolve() / folder.name
+    # A stranger's code could leave a link to a file that it may not read itself.
+    paths = [path for path in folder.glob("*.json") if path.is_file() and path.resolve().parent == real]
+    accounts = {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in paths}
     whole = accounts.get("main")
     others = sorted((a for name, a in accounts.items() if name.startswith("other-")), key=lambda a: a["at"])
     while (other := _behind(whole, others)) is not None:

@@ -1,14 +1,32 @@
-"""The interpreter that runs the user's code, and the results that it leaves."""
+"""The interpreter that runs the user's code."""
 
+import contextlib
+import json
 import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from ..cancellation import POLL_SECONDS, stop_if_cancelled
+from ..child.installation import Installation
 from ..errors import InputError
 
 _LAUNCHER = Path(__file__).parent.parent / "child" / "launch.py"
+_PATIENCE_SECONDS = 120
+_TOOL_RECEIPTS = ("pipx_metadata.json", "uv-receipt.toml")
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    path: str
+    installation: Installation
+
+    def command(self, module: str, *args: str, options: Sequence[str] = ()) -> list[str]:
+        """Calls `main(*args)` of a module of `child`."""
+        return [self.path, *options, str(_LAUNCHER), module, *args]
 
 
 def find_python(given: str | os.PathLike[str] | None) -> str:
@@ -18,19 +36,54 @@ def find_python(given: str | os.PathLike[str] | None) -> str:
     found = shutil.which(given)
     if found is None:
         raise InputError("no such Python interpreter", os.fspath(given))
-    _check_version(found)
+    if _answer([found, "-S", "-c", "import sys; print(sys.version_info >= (3, 11))"], None) != "True":
+        raise InputError("is not Python 3.11 or newer; name another with --python", found)
     return os.path.abspath(found)
 
 
-def _check_version(python: str) -> None:
-    question = [python, "-S", "-c", "import sys; print(sys.version_info >= (3, 11))"]
+def active_python() -> str | None:
+    """The Python of the shell's active environment, if reprogen is installed apart from that."""
+    is_a_tool = any(Path(sys.prefix, name).exists() for name in _TOOL_RECEIPTS)
+    on_path = shutil.which("python") or shutil.which("python3")
+    home = str(Path(on_path).parent.parent) if on_path else None
+    prefixes = [
+        os.environ.get("VIRTUAL_ENV"),
+        home if home and Path(home, "pyvenv.cfg").exists() else None,
+        # Every shell activates conda's base, so that is no choice of the user's.
+        os.environ.get("CONDA_PREFIX") if os.environ.get("CONDA_DEFAULT_ENV") != "base" else None,
+    ]
+    for prefix in filter(None, prefixes):
+        folders = os.pathsep.join(os.path.join(prefix, part) for part in ("bin", "Scripts", ""))
+        if python := shutil.which("python", path=folders):
+            return None if os.path.realpath(prefix) == os.path.realpath(sys.prefix) else python
+    return on_path if is_a_tool else None
+
+
+def survey(python: str, cwd: Path, project: Sequence[str]) -> Interpreter:
+    """Ask an interpreter what it has installed, as it would start in `cwd`."""
+    answer = _answer([python, "-B", str(_LAUNCHER), "survey", *project], cwd)
     try:
-        answer = subprocess.run(question, capture_output=True, stdin=subprocess.DEVNULL, timeout=60).stdout
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise InputError(f"cannot be run: {error}", python) from error
-    if answer.strip() != b"True":
-        raise InputError("is not Python 3.11 or newer", python)
+        return Interpreter(python, Installation(**json.loads(answer)))
+    except ValueError as error:
+        raise InputError(
+            "does not start as a Python should; check PYTHONPATH and PYTHONHOME", python
+        ) from error
 
 
-def child_command(python: str, module: str, *args: str) -> list[str]:
-    return [python, str(_LAUNCHER), module, *args]
+def _answer(command: list[str], cwd: Path | None) -> str:
+    """The last line that it prints: a `sitecustomize` may print too."""
+    null = subprocess.DEVNULL
+    try:
+        process = subprocess.Popen(command, cwd=cwd, stdin=null, stdout=subprocess.PIPE, stderr=null)
+    except OSError as error:
+        raise InputError(f"cannot be run: {error.strerror}", command[0]) from error
+    with process:
+        try:
+            for _ in range(int(_PATIENCE_SECONDS / POLL_SECONDS)):
+                stop_if_cancelled()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    printed = process.communicate(timeout=POLL_SECONDS)[0]
+                    return printed.decode(errors="replace").strip().rpartition("\n")[2]
+        finally:
+            process.kill()
+    raise InputError(f"gave no answer in {_PATIENCE_SECONDS} s", command[0])

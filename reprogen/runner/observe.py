@@ -1,25 +1,32 @@
 """Run the user's script once, as they would, and collect its recording."""
 
 import contextlib
+import json
+import math
 import os
 import re
 import signal
 import subprocess
-import sys
+import threading
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ..child.lifetime import WHERE, kill_group
+from ..cancellation import POLL_SECONDS, stop_if_cancelled
+from ..child.lifetime import ENDING, WHERE
 from ..child.order import Order
+from ..child.supervisor import STATUS
 from ..model import Recording
 from .accounts import Json, read_accounts
-from .interpreter import child_command
+from .interpreter import Interpreter
 
-_GRACE_SECONDS = 2  # for the script's own handlers, which may save a checkpoint
+GRACE_SECONDS = 30  # for the script's own handlers, which may save a checkpoint
 _STDERR = 2
+_ECHO_SECONDS = 0.2  # a wrapper such as `uv run` repeats the terminal's Ctrl-C at once
+_PARTING_SECONDS = 0.7
+_running: set["_Run"] = set()
 
 
 @dataclass(frozen=True)
@@ -36,51 +43,116 @@ class Observation:
 
 
 def observe(
-    python: str, order: Order, *, cwd: Path, timeout: float | None, echo: bool, env: Mapping[str, str] = {}
+    python: Interpreter,
+    order: Order,
+    *,
+    cwd: Path,
+    timeout: float | None,
+    echo: bool,
+    env: Mapping[str, str] = {},
 ) -> Observation:
-    """With `echo`, the script has our stdin, and writes to our stderr."""
+    """With `echo`, the script has our stdin, and writes to our stderr.
+
+    If a signal asks the job to end, this raises KeyboardInterrupt once the script has had its time.
+    """
     output = Path(order.output)
-    output.mkdir()
+    output.mkdir(parents=True)
     order.save(path := str(output / "order"))
-    shown = _STDERR if echo else subprocess.DEVNULL
-    started = time.monotonic()
-    # In a session of its own, the script can be ended with its workers, and can still read a terminal.
-    process = subprocess.Popen(
-        child_command(python, "observe", path),
-        cwd=cwd,
-        stdin=None if echo else subprocess.DEVNULL,
-        stdout=shown,
-        stderr=shown,
-        env={**os.environ, **env},
-        start_new_session=True,
-    )
-    status, stack = None, ""
+    started, stack = time.monotonic(), ""
+    run = _Run(python, [str(output), *python.command("observe", path)], cwd, {**os.environ, **env}, echo=echo)
     try:
-        status = process.wait(timeout)
-    except subprocess.TimeoutExpired:
-        stack = _ask_where(process, output / "stacks.txt")
+        _running.add(run)
+        if not (has_ended := run.wait(timeout or math.inf)):
+            stack = _ask_where(run, output / "stacks.txt")
+            run.tell("stop", GRACE_SECONDS)
+            run.wait(math.inf)
     finally:
-        _stop(process)
+        _running.discard(run)
+        run.leave()
+    if run.is_ending:
+        raise KeyboardInterrupt
+    status = int((output / STATUS).read_text()) if (output / STATUS).exists() else -9
     frames = re.findall(r'File "(.*)", line (\d+) in (.*)', stack)
     places = tuple((file, int(line), function) for file, line, function in frames)
-    return Observation(status, read_accounts(output), time.monotonic() - started, output, places)
+    seconds = time.monotonic() - started
+    return Observation(status if has_ended else None, read_accounts(output), seconds, output, places)
 
 
-def _ask_where(process: "subprocess.Popen[bytes]", answer: Path) -> str:
+def relay(number: int) -> bool:
+    """Pass a signal that this process got on to the script. False if none is running."""
+    runs = list(_running)
+    for run in runs:
+        run.relay(number)
+    return bool(runs)
+
+
+class _Run:
+    """Our side of `child.supervisor`."""
+
+    def __init__(
+        self, python: Interpreter, args: list[str], cwd: Path, env: dict[str, str], *, echo: bool
+    ) -> None:
+        self.is_ending = False
+        self._interrupted = math.inf
+        # Their end stays open here too, so that writing to a supervisor that has ended raises no SIGPIPE.
+        self._theirs, self._ours = os.pipe()
+        self._process = subprocess.Popen(
+            python.command("supervisor", *args, options=["-S", "-B"]),
+            cwd=cwd,
+            stdin=None if echo else subprocess.DEVNULL,
+            stdout=self._theirs,
+            stderr=_STDERR if echo else subprocess.DEVNULL,
+            close_fds=False,  # the shell may have opened some for the script, as with `<(...)`
+        )
+        self._write(env)
+
+    def tell(self, command: str, argument: float | None = None) -> None:
+        self._write([command, argument])
+
+    def relay(self, number: int) -> None:
+        self.is_ending |= number in ENDING
+        if number == signal.SIGINT:
+            self._interrupted = min(self._interrupted, time.monotonic())
+        is_second = number == signal.SIGINT and time.monotonic() - self._interrupted > _ECHO_SECONDS
+        self.tell("kill" if is_second else "relay", number)
+
+    def wait(self, seconds: float) -> bool:
+        """Whether it ended in that time."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            try:
+                stop_if_cancelled()
+                self._process.wait(POLL_SECONDS)
+                return True
+            except subprocess.TimeoutExpired:
+                pass
+            except KeyboardInterrupt:
+                self.relay(signal.SIGINT)
+        return False
+
+    def leave(self) -> None:
+        """A script that still runs is asked to stop, and has its grace without keeping the caller waiting."""
+        try:
+            if self._process.poll() is None:
+                self.tell("abandon")
+                self.tell("stop", GRACE_SECONDS)
+                self._process.wait(_PARTING_SECONDS)
+        except subprocess.TimeoutExpired:
+            threading.Thread(target=self._process.wait, daemon=True).start()
+        finally:
+            os.close(self._ours)
+            os.close(self._theirs)
+
+    def _write(self, message: object) -> None:
+        with open(self._ours, "wb", closefd=False) as pipe:
+            pipe.write(json.dumps(message).encode() + b"\n")
+
+
+def _ask_where(run: _Run, answer: Path) -> str:
     if not (WHERE and answer.exists()):
         return ""
-    process.send_signal(WHERE)
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        process.wait(0.2)
-    return answer.read_text(encoding="utf-8", errors="replace")
-
-
-def _stop(process: "subprocess.Popen[bytes]") -> None:
-    try:
-        if process.poll() is None and sys.platform != "win32":
-            with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                os.killpg(process.pid, signal.SIGINT)
-                process.wait(_GRACE_SECONDS)
-    finally:
-        kill_group(process.pid)
-        process.wait()
+    run.tell("signal", WHERE)
+    run.wait(0.3)
+    with contextlib.suppress(OSError):
+        return answer.read_text(encoding="utf-8", errors="replace")
+    return ""

@@ -3,39 +3,36 @@
 import contextlib
 import json
 import os
+import queue
 import re
 import shutil
 import subprocess
 import sys
+import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+from ..cancellation import POLL_SECONDS, stop_if_cancelled
 from ..child.lifetime import kill_group
-from ..child.order import Order
+from ..child.namespaces import SHARED_MEMORY
+from ..child.order import Confinement, Order
+from ..child.paths import is_within
+from ..errors import InputError
 from ..model import Raised, Recording
 from .accounts import Json, read_accounts
-from .interpreter import child_command
+from .interpreter import Interpreter
+from .variables import variables
 
 # Windows has no fork, and on macOS it is unsafe once system frameworks are loaded.
 _CAN_FORK = sys.platform == "linux"
 _START_SECONDS = 60  # allowed on top of a job's limit where it has to import torch
 _SLOW_SECONDS = 0.5
-_ENVIRONMENT = {
-    "CUDA_LAUNCH_BLOCKING": "1",
-    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",
-    "HF_HUB_OFFLINE": "1",
-    "PYTHONDONTWRITEBYTECODE": "1",
-    "PYTHONBREAKPOINT": "0",
-    "MPLBACKEND": "agg",
-    "TORCHINDUCTOR_COMPILE_THREADS": "1",
-    "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0",
-    "NCCL_SOCKET_IFNAME": "lo",
-}
+_STARTS_PEERS = re.compile(r"num_workers|multiprocessing|distributed|concurrent|share_memory")
 
 
 @dataclass(frozen=True)
@@ -46,6 +43,7 @@ class Job:
     bounds: bool = False  # record whether each tensor is finite, and within 0 and 1
     probes: bool = True  # without them, only how it ends is known
     fresh: bool = False  # in a new interpreter, without probes
+    hash_seed: int | None = None  # for a fresh one; by default, another than the forks'
     observed: bool = False  # recorded as the user's own run is: with statistics, and with its modules
     files: Mapping[str, bytes] = field(default_factory=dict)  # put beside it, by relative path
     args: Sequence[str] = ()
@@ -91,33 +89,68 @@ class Outcome:
 class Pool:
     """Starts warming at once. Candidates can read nothing under `project`."""
 
-    def __init__(self, python: str, scratch: Path, project: Sequence[str], *, fork: bool = _CAN_FORK) -> None:
+    def __init__(
+        self,
+        python: Interpreter,
+        scratch: Path,
+        project: Sequence[str],
+        *,
+        is_strangers: bool = False,
+        yes: bool = False,
+        fork: bool = _CAN_FORK,
+    ) -> None:
+        """A stranger's code needs a kernel that isolates it, or else a `yes`."""
+        self.python, found = python, python.installation
+        if is_strangers and not (found.isolates or yes):
+            raise InputError(
+                "this system cannot isolate someone else's code, which takes Linux with Landlock;"
+                " read the code, and then give -y (in the library, yes=True) to run it as you"
+            )
+        needed = (str(scratch), python.path, *found.libraries, *found.editable.values())
+        is_in_memory = any(is_within(os.path.realpath(path), [SHARED_MEMORY]) for path in needed)
+        self._confinement = Confinement(
+            scratch=str(scratch),
+            hidden=list(project),
+            is_strangers=is_strangers,
+            needs_the_kernel=is_strangers and found.isolates,
+            has_own_network=found.has_namespaces,
+            has_own_shared_memory=found.has_namespaces and not is_in_memory,
+        )
+        flags = {
+            "fork": fork,
+            "standby": not is_strangers,  # the kernel's rules would miss the threads that torch had started
+            "network": self._confinement.has_own_network,
+            "memory": self._confinement.has_own_shared_memory,
+        }
         self.runs = 0
         self.memory = _default_memory_limit()
         self._scratch = scratch
-        self._project = list(project)
         self._fork = fork
         self._wanted: list[str] = []  # libraries for the server to import
         self._seen: Counter[str] = Counter()
+        self._answers: queue.Queue[str] = queue.Queue()
         self._server = subprocess.Popen(
-            child_command(python, "server", "fork" if fork else "spawn"),
-            cwd=scratch,
-            env=dict(os.environ) | _ENVIRONMENT | {"TORCHINDUCTOR_CACHE_DIR": str(scratch / "inductor")},
+            python.command("server", *(flag for flag, is_set in flags.items() if is_set)),
+            cwd=scratch.anchor,  # the script may empty its temporary folder
+            env=variables(found, scratch),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
             start_new_session=True,
         )
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
 
     def run(self, jobs: Sequence[Job]) -> list[Outcome]:
         """The jobs run side by side."""
-        assert self._server.stdin and self._server.stdout
+        assert self._server.stdin
         folders = [self._lay_out(job) for job in jobs]
         requests = [
             {
                 "folder": str(folder),
                 "fresh": job.fresh,
+                "hash_seed": job.hash_seed,
                 "imports_torch": bool(re.search(r"^(import|from) torch\b", job.code, re.MULTILINE)),
                 "seconds": job.seconds + (_START_SECONDS if job.fresh or not self._fork else 0),
                 "memory": self.memory,
@@ -127,8 +160,7 @@ class Pool:
         ]
         self._wanted = []
         print(json.dumps(requests), file=self._server.stdin, flush=True)
-        answer = self._server.stdout.readline()
-        if not answer:
+        if not (answer := self._next_answer()):
             raise RuntimeError(f"the candidate server ended with status {self._server.wait()}")
         outcomes = []
         for ending, folder in zip(json.loads(answer), folders, strict=True):
@@ -136,6 +168,19 @@ class Pool:
             self._note_imports(outcomes[-1])
             shutil.rmtree(folder, ignore_errors=True)
         return outcomes
+
+    def _listen(self) -> None:
+        assert self._server.stdout
+        with self._server.stdout as answers:
+            for answer in answers:
+                self._answers.put(answer)
+        self._answers.put("")
+
+    def _next_answer(self) -> str:
+        while True:
+            stop_if_cancelled()
+            with contextlib.suppress(queue.Empty):
+                return self._answers.get(timeout=POLL_SECONDS)
 
     def _lay_out(self, job: Job) -> Path:
         self.runs += 1
@@ -145,17 +190,17 @@ class Pool:
             (folder / "work" / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / "work" / name).write_bytes(content)
         (folder / "accounts").mkdir()
+        has_peers = not self._confinement.is_strangers and bool(_STARTS_PEERS.search(job.code))
         order = Order(
             output=str(folder / "accounts"),
             script="repro.py",
             args=list(job.args),
-            project=[os.path.realpath(folder / "work")] * job.observed,
+            installation=self.python.installation,
             probes=job.probes and not job.fresh,
             statistics=job.observed,
             bounds=job.bounds,
             until=job.until,
-            scratch=str(folder),
-            hidden=self._project,
+            confinement=replace(self._confinement, scratch=str(folder), has_peers=has_peers),
             seed=job.seed,
             eager=job.eager,
         )
@@ -172,15 +217,15 @@ class Pool:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        assert self._server.stdin and self._server.stdout
+        assert self._server.stdin
         try:
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 self._server.stdin.close()  # tells it to end its jobs
-                self._server.wait(2 if self.runs else 0)
+                self._server.wait(1 if self.runs else 0)
         finally:
             kill_group(self._server.pid)
             self._server.wait()
-            self._server.stdout.close()
+            self._listener.join(1)
 
 
 def _default_memory_limit() -> int:

@@ -1,0 +1,15 @@
+"""Small tools for paths. reprogen's own process uses this module too."""
+
+import os
+from collections.abc import Iterable
+
+
+def is_within(path: str, folders: Iterable[str]) -> bool:
+    return any(path == folder or path.startswith(folder.rstrip(os.sep) + os.sep) for folder in folders)
+
+
+def restore_folder(folder: str) -> None:
+    """A private folder and the one around it. A script may have emptied its temporary folder."""
+    for path in (os.path.dirname(folder), folder):
+        if not os.path.isdir(path):
+            os.makedirs(path, 0o700, exist_ok=True)

@@ -1,0 +1,69 @@
+"""Put a result's files where the user asked for them, unless that would cost them something better."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ..errors import InputError
+from ..files import ensure_writable, holds_a_confirmed_repro, other_names, write_atomically
+
+if TYPE_CHECKING:
+    from ..result import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    out: Path
+    report: Path | None
+    inputs: Sequence[str]
+    force: bool
+
+    def check(self, save: Path | None) -> None:
+        """Before the script runs."""
+        paths = [path for path in (self.out, self.report, save) if path]
+        if len(set(map(os.path.realpath, paths))) < len(paths):
+            raise InputError("--out, --report and --save must not name the same file", str(paths[-1]))
+        for path in filter(None, (self.out, self.report)):
+            ensure_writable(path, self.inputs, force=self.force)
+
+    def write(self, result: "Result") -> list[Path]:
+        written: list[Path] = []
+        for path, text in ((self.out, result.code), (self.report, result.markdown)):
+            if path and text:
+                written.append(_write(self._usable(path, result, written), text))
+        for name, content in result.values.items():  # named after their contents
+            written.append(_write(written[0].with_name(name), content))
+        return written
+
+    def _usable(self, path: Path, result: "Result", written: list[Path]) -> Path:
+        """The run may have been long, so a name that cannot be used gives way to another."""
+        if (problem := self._problem(path, result, force=self.force)) is None:
+            return path
+        click.echo(f"reprogen: {problem}", err=True)
+        names = (name for name in other_names(path) if name not in (*written, self.report))
+        return next(n for n in names if not (os.path.lexists(n) and self._problem(n, result, force=False)))
+
+    def _problem(self, path: Path, result: "Result", *, force: bool) -> str | None:
+        try:
+            ensure_writable(path, [*self.inputs, *result._sources], force=force)
+        except InputError as error:
+            return str(error)
+        if not result.confirmed and holds_a_confirmed_repro(path):
+            return f"{path}: holds a confirmed repro, and so is kept"
+        return None
+
+
+def _write(path: Path, content: str | bytes) -> Path:
+    try:
+        write_atomically(path, content, private=isinstance(content, bytes))
+    except OSError as error:
+        cause = f"cannot be written ({error.strerror})"
+        if isinstance(content, str):
+            click.echo(content, err=True)
+            cause += "; its text is above"
+        raise InputError(cause, str(path)) from error
+    return path

@@ -1,0 +1,15 @@
+"""Sentences on a terminal."""
+
+import textwrap
+
+
+def wrapped(text: str, width: int, first: str, margin: str) -> str:
+    """Broken between words only, so that flags, paths and addresses stay whole, to be copied."""
+    return textwrap.fill(
+        text,
+        width,
+        initial_indent=first,
+        subsequent_indent=margin,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
