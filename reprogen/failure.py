@@ -32,6 +32,8 @@ _DETAILS = [
         r"(?<=: )got \w+(Error|Exception)\(.*",  # what a call raised while it was being compiled
     )
 ]
+_OF_TENSORS = re.compile(r"(Runtime|Index|Type|NotImplemented)Error|torch\..*|")
+_QUOTED_CHARACTERS = 200  # of a string that `int` refuses
 _ASYNCHRONOUS = re.compile(
     r"asynchronously reported|device-side assert"
     r"|CU(BLAS|DNN)_STATUS_(EXECUTION_FAILED|INTERNAL_ERROR|NOT_INIT)"
@@ -56,7 +58,7 @@ def headline(message: str) -> str:
 def signature(error: Raised, modules: tuple[str, ...] = ("__main__",)) -> Signature:
     """`modules` are the user's, whose names go when they are inlined."""
     last = error.frames[-1] if error.frames else None
-    if last and last.raises:
+    if error.is_own:
         # The user's own message may quote their data, and its `raise` identifies it well enough.
         return Signature(error.type, "", "")
     message = headline(error.message)
@@ -66,11 +68,11 @@ def signature(error: Raised, modules: tuple[str, ...] = ("__main__",)) -> Signat
         message = re.sub(rf"(?<![\w.]){re.escape(module)}\.(?=[A-Z_])", "", message)
     function = f"{last.module}.{last.function}" if last and last.file is None else ""
     return Signature(
-        error.type, "" if is_out_of_memory(error) or is_asynchronous(error) else function, _masked(message)
+        error.type, "" if is_out_of_memory(error) or is_asynchronous(error) else function, masked(message)
     )
 
 
-def _masked(text: str) -> str:
+def masked(text: str) -> str:
     for pattern, mask in _NOISE:
         text = pattern.sub(mask, text)
     return text
@@ -98,15 +100,24 @@ def same_failure(original: Signature, found: Signature, stand_ins: dict[str, str
     """`stand_ins` maps private strings to those that the repro has in their place."""
     message = original.message
     for private in sorted(stand_ins, key=len, reverse=True):
-        old, new = _masked(private), _masked(stand_ins[private])
-        if not re.fullmatch(r"<\w+>", old):
-            message = re.sub(rf"(?<!\w){re.escape(old)}(?!\w)", new, message)
+        for spell in (lambda text: repr(text)[:_QUOTED_CHARACTERS], str):
+            old, new = masked(spell(private)), masked(spell(stand_ins[private]))
+            if old and old in message and not re.fullmatch(r"<\w+>", old):
+                message = new.join(re.split(rf"(?<!\w){re.escape(old)}(?!\w)", message))
     is_same_call = (original.type, original.function) == (found.type, found.function)
     return is_same_call and found.message in (original.message, message)
 
 
 def numbers_in(message: str) -> set[int]:
     return {int(digits) for digits in re.findall(r"\d+", re.sub(r"[A-Za-z_]{2,}\d+", "", headline(message)))}
+
+
+def sizes_in(error: Raised) -> set[int]:
+    """The numbers of a message about tensors. Those of any other message may be a record's."""
+    last = error.frames[-1] if error.frames else None
+    is_in_torch = last is not None and last.package == "torch" and error.type != "KeyError"
+    is_native = (last is None or last.file is not None) and bool(_OF_TENSORS.fullmatch(error.type))
+    return numbers_in(error.message) if (is_in_torch or is_native) and not error.is_own else set()
 
 
 def missed_number(original: Signature, found: Signature) -> int | None:

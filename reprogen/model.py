@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 Span = tuple[int, int, int, int]  # first line and column, last line and column
 VALUES_FILE = r"values-[0-9a-f]{8}\.pt"  # what `child.statistics.save` writes
+_WARNS = re.compile(r".*\n.*\bwarn\(")  # a frame's place, and then its line
 SiteKey = tuple[int, str, int, int, int, int]  # the file's index, then `child.instrument.Key`
 
 
@@ -199,6 +201,14 @@ class Raised:
     bases: tuple[str, ...] = ()
     traceback: str = ""
     in_worker: bool = False
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the user's code worded it: in a `raise`, an `assert` or a call of `warn`."""
+        if not self.frames or self.frames[-1].file is None:
+            return False
+        warns = "Warning" in self.bases and _WARNS.match(self.traceback.rpartition('  File "')[2])
+        return self.frames[-1].raises or bool(warns)
 
     @classmethod
     def from_json(cls, data: dict[str, Any] | None) -> Raised | None:

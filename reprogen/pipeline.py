@@ -134,7 +134,7 @@ class _Job:
                 Pool(python, scratch, origin.project, is_strangers=origin.is_strangers, yes=yes) as pool,
             ):
                 found = origin.evidence(pool, scratch, self.options, self.stages)
-                result = self._reproduce(found, pool) if isinstance(found, Evidence) else _with_hints(found)
+                result = self._reproduce(found, pool) if isinstance(found, Evidence) else found
                 return replace(result, candidates=pool.runs, seconds=self.stages.seconds)
         except KeyboardInterrupt:
             nothing = Result(
@@ -178,9 +178,3 @@ class _Job:
                 saved.save(evidence, path)
                 bug.recording = str(path)
         return bug
-
-
-def _with_hints(result: Result) -> Result:
-    """For an error that was posted, and so says nothing about this machine."""
-    failure = result.failure
-    return replace(result, hints=hints(failure.type, failure.message, "", None)) if failure else result

@@ -8,6 +8,8 @@ import re
 import socket
 from collections.abc import Iterable
 
+from .tokens import TOKENS
+
 # Options that torch takes as strings.
 _TORCH_WORDS = frozenset(
     """
@@ -26,26 +28,26 @@ _DEVICE = re.compile(r"(cuda|mps|xpu|cpu):\d+")
 _DECIMAL = re.compile(r"-?\d(\.\d+)?e-\d\d?")
 _FIGURES = re.compile(r"(?=.*\d)[\d ,./:%$+-]{1,32}", re.ASCII)
 _STAND_IN = re.compile(r"text\d+|-?\de-\d+|(?=.*1)[1 ,./:%$+-]+")
-_EINSUM = re.compile(r"([a-zA-Z. ]{0,7},)*[a-zA-Z. ]{1,7}->[a-zA-Z. ]{0,7}")
-_PARAMETER = re.compile(
+PARAMETER = re.compile(
     r"(\w+\.)+((in_proj_)?(weight|bias)\w*|running_(mean|var)|num_batches_tracked)", re.ASCII
 )
-_FILE_NAME = (
-    r"[\w.-]+\.(?:csv|tsv|jsonl?|ya?ml|txt|npy|npz|pkl|h5|hdf5|pth?|ckpt|bin|png|jpe?g|wav|parquet|db)\b"
-)
+_DATA_FILES = "csv|tsv|jsonl?|ya?ml|txt|npy|npz|pkl|h5|hdf5|pth?|ckpt|bin|png|jpe?g|wav|parquet|db"
+# Each starts only where a run of its characters does, or a long run would take quadratic time.
 _SENSITIVE = [
-    (re.compile(pattern), mask)
-    for pattern, mask in (
-        (r"\b[a-z][a-z0-9+]*://(?!(?:[\w.]+\.)?pytorch\.org/)[^\s'\"]+", "<url>"),
-        (r"(?<=['\"])(?:[A-Za-z]:[\\/]|[.~]*/|\\\\)[^'\"\n]+(?=['\"])", "<path>"),
-        (r"(?:\b[A-Za-z]:[\\/]|(?<![\w.)\]>/:])[.~]*/(?=[\w.])|\\\\(?=\w))[^\s'\",)]+", "<path>"),
-        (r"(?<![\w./:-])[\w.-]+(?:[\\/][\w.-]+)*[\\/][\w-]+\.[A-Za-z]\w{0,7}\b", "<path>"),
-        (_FILE_NAME, "<file>"),
-        (r"\b[\w.+-]+@[\w-]+\.[\w.]+", "<address>"),
-        (r"\bhf_(?![a-z_]+\b)\w{8,}", "<token>"),
-        (r"\b(?:sk-|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ)[\w.-]{8,}", "<token>"),
-        (r"\b(?=[\w-]*\d[A-Za-z]+\d)(?=[\w-]*[A-Za-z]\d+[A-Za-z])[A-Za-z0-9-]{20,}\b", "<token>"),
-    )
+    *(
+        (re.compile(pattern), mask)
+        for pattern, mask in (
+            (r"\b[a-z][a-z0-9+]{0,31}://(?!(?:[\w.]+\.)?pytorch\.org/)[^\s'\"]+", "<url>"),
+            (r"(?<=['\"])(?:[A-Za-z]:[\\/]|[.~]*/|\\\\)[^'\"\n]+(?=['\"])", "<path>"),
+            (r"(?:\b[A-Za-z]:[\\/]|(?<![\w.~)\]>/:])[.~]*/(?=[\w.])|\\\\(?=\w))[^\s'\",)]+", "<path>"),
+            (r"(?<![\w./\\:-])[\w.-]+(?:[\\/][\w.-]+)*[\\/][\w-]+\.[A-Za-z]\w{0,7}\b", "<path>"),
+            (rf"(?<![\w.-])[\w.-]+\.(?:{_DATA_FILES})\b", "<file>"),
+            (r"(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.]+", "<address>"),
+            # Any long mix of letters and digits may be a key of a kind that has no mark.
+            (r"(?<![\w-])(?=[\w-]*\d[A-Za-z]+\d)(?=[\w-]*[A-Za-z]\d+[A-Za-z])[A-Za-z0-9-]{20,}\b", "<token>"),
+        )
+    ),
+    *((token.pattern, "<token>") for token in TOKENS),
 ]
 # Account and host names that are also ordinary words of code and messages.
 _COMMON_NAMES = frozenset(
@@ -54,7 +56,7 @@ _COMMON_NAMES = frozenset(
 
 
 def is_torch_word(text: str) -> bool:
-    return text in _TORCH_WORDS or bool(_DEVICE.fullmatch(text) or _EINSUM.fullmatch(text))
+    return text in _TORCH_WORDS or bool(_DEVICE.fullmatch(text))
 
 
 def is_stand_in(text: str) -> bool:
@@ -90,24 +92,37 @@ def two_digits(number: float, direction: int = 0) -> float:
     return rounded
 
 
+def significant_digits(number: float) -> int:
+    return len(f"{abs(number):.14e}".partition("e")[0].replace(".", "").rstrip("0"))
+
+
 class Censor:
-    """Decides how the values of the user's run may appear in a draft."""
+    """Decides how the values of the user's run are written in a draft. `anonymise` has the last word."""
 
     def __init__(
-        self, names: Iterable[str], literals: Iterable[str], numbers: Iterable[float], sizes: Iterable[int]
+        self,
+        names: Iterable[str],
+        literals: Iterable[str],
+        numbers: Iterable[float],
+        sizes: Iterable[int],
+        keywords: Iterable[str] = (),
     ) -> None:
-        """`sizes` are those of tensors, layers and the error; the rest are what the source spells out."""
+        """`sizes` are those of tensors, layers and the error, and `keywords` those that layers were given.
+
+        The rest are what the source spells out.
+        """
         self._names = frozenset(names)
         self._literals = frozenset(literals)
         self._numbers = frozenset(numbers)
-        self._sizes = frozenset(sizes)
+        self.sizes = frozenset(sizes)
+        self.borrowed = frozenset(keywords) - self._names  # a draft needs them, but they may be data
         self.stand_ins: dict[str, str] = {}
         self.recorded: set[float] = set()  # the numbers that `number` has let into a draft, unsigned
 
     def is_public(self, text: str) -> bool:
         """A string that the source does not spell out came from data or configuration."""
-        is_known = text in self._literals or self.is_name(text) or bool(_PARAMETER.fullmatch(text))
-        return not text or (is_known and scrub(text) == text)
+        is_known = text in self._literals or text in self.borrowed or self.is_name(text)
+        return not text or ((is_known or bool(PARAMETER.fullmatch(text))) and scrub(text) == text)
 
     def is_name(self, text: str) -> bool:
         """It is made of the source's identifiers and torch's words, as `encoder.0.weight` is."""
@@ -137,9 +152,9 @@ class Censor:
 
     def is_known(self, number: float) -> bool:
         """It shows anyway, or is as small as a count of layers."""
-        return abs(number) in self._numbers or number in self._sizes or number in range(_FEW + 1)
+        return abs(number) in self._numbers or number in self.sizes or number in range(_FEW + 1)
 
     def bound(self, number: int, direction: int = 0) -> int:
         """An extreme of the data stays exact only if it is small, or next to a number that shows anyway."""
-        shown = abs(number) in self._numbers or any(number + step in self._sizes for step in range(-16, 17))
+        shown = abs(number) in self._numbers or any(number + step in self.sizes for step in range(-16, 17))
         return number if abs(number) < 1000 or shown else int(two_digits(number, direction))

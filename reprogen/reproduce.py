@@ -1,33 +1,42 @@
-"""From a failing run to a result: draft, reduce, verify, confirm."""
+"""From a failing run to a result: draft, reduce, anonymise, verify, confirm."""
 
 import time
 import traceback
 from dataclasses import replace
 
+from .anonymise.anonymiser import anonymised
 from .draft.drafter import Drafter
+from .draft.hash_order import may_follow_hashes
 from .draft.plan import Plan
 from .draft.search import Draft, Search
 from .failure import signature
+from .model import Raised
 from .options import Options
 from .origins.evidence import Evidence
-from .reduce.cause import Cause
+from .reduce.cause import Cause, Concern
 from .reduce.loop import Reducer
 from .reduce.subject import Subject
 from .report.results import Reporter
 from .result import Condition, Result, Status
 from .runner.pool import Job, Pool
 from .stages import Stages
-from .syntax.names import restore_names
 from .syntax.program import Program
-from .syntax.strings import blanked
 from .trial import Bench, Trial, Unconfirmed
 from .verify.controls import passing_control
 from .verify.experiments import experiments
 from .verify.explicit_check import with_explicit_check
+from .verify.needs import StillFails
 from .verify.placement import placed
+from .verify.replaced import replaces_a_computation
 from .verify.steady import steadied
+from .verify.substance import shows_nothing
 
 _MIN_DRAFT_SECONDS = 60
+_HASH_SEEDS = range(3, 11)
+_SHOWS_NOTHING = (
+    "The script's own check fails on something outside its code, such as a file or a setting,"
+    " so a repro would show nothing."
+)
 _OUT_OF_TIME = "The time budget ran out; a larger --budget may give a shorter repro."
 _NEEDS_VALUES = " The failure may need the real values; --keep-values saves the fewest of them."
 _DATA_PACKAGES = ("pandas", "polars", "pyarrow", "datasets", "h5py", "PIL")
@@ -39,7 +48,7 @@ class Reproduction:
         self._options, self._stages = options, stages
         self._drafter = Drafter(evidence, options.level)
         self._bench = _bench(evidence, self._drafter, pool, options)
-        self._reporter = Reporter(self._drafter)
+        self._reporter = Reporter(self._drafter, pool.python.installation)
         self._best: Program | None = None
         self._notes: list[str] = []
 
@@ -47,7 +56,7 @@ class Reproduction:
         try:
             draft = self._draft()
             trial, cause = self._reduce(draft)
-            result = self._confirm(self._verify(trial), cause, draft.plan)
+            result = self._confirm(self._verify(trial, cause), cause, draft.plan)
         except Unconfirmed as ending:
             result = self._reporter.unconfirmed(ending.program, ending.reason)
         return replace(result, notes=(*result.notes, *dict.fromkeys(self._notes)))
@@ -81,45 +90,67 @@ class Reproduction:
         if not (draft.plan.whole or draft.plan.file):
             reducer.run(time.monotonic() + self._options.budget)
             self._notes += [_OUT_OF_TIME] * (not reducer.is_complete) + list(map(_stumbled, reducer.bugs))
-        trial = reducer.finish()
+        trial = self._anonymise(reducer.finish(), reducer.cause)
         bench.seconds, bench.bounds = max(bench.seconds, seconds), False
         return trial, reducer.cause
 
-    def _verify(self, trial: Trial) -> Trial:
+    def _anonymise(self, trial: Trial, cause: Cause) -> Trial:
+        """What comes after this adds only reprogen's own code."""
+        bench = self._bench
+        if shows_nothing(trial):
+            raise Unconfirmed(trial.program, _SHOWS_NOTHING)
+        program = anonymised(trial.program, self._drafter.vocabulary, StillFails(trial, cause, bench))
+        if program is trial.program:
+            return trial
+        (public,) = bench.run([program], [bench.seed_for(trial.program.code)])
+        if not public.same_error:
+            raise Unconfirmed(program, f"Without its private strings, the repro {public.outcome.summary}.")
+        self._best = program
+        return public
+
+    def _verify(self, trial: Trial, cause: Cause) -> Trial:
         """The program as it will be published, failing every time."""
         self._stages.enter("confirm")
         bench = self._bench
         if bench.until:
             trial = with_explicit_check(trial, bench) or trial
-        steady = steadied(trial, bench)
-        program = restore_names(blanked(steady.trial.program, everything=False), all_of_them=True)
-        self._best = program
+        follows_values = cause.concern is Concern.VALUES or bool(trial.checks)
+        steady = steadied(trial, bench, follows_values=follows_values and "torch" in trial.program.code)
+        self._best = steady.trial.program
         if steady.failed < steady.runs:
             raise Unconfirmed(
-                program, f"The repro failed {steady.failed} of {steady.runs} runs, even with a seed."
+                self._best, f"The repro failed {steady.failed} of {steady.runs} runs, even with a seed."
             )
-        trial = steady.trial if program is steady.trial.program else bench.once(program)
-        if not trial.same_error:
-            raise Unconfirmed(program, f"Without its private strings, the repro {trial.outcome.summary}.")
-        return trial
+        return steady.trial
 
     def _confirm(self, trial: Trial, cause: Cause, plan: Plan) -> Result:
         bench, drafter = self._bench, self._drafter
-        conditions = self._what_matters(trial, cause)
         trial = placed(trial, cause, drafter.error, self._options.device, bench)
         program, recording = trial.program, trial.outcome.recording
         assert recording and recording.error
+        conditions = self._what_matters(trial, cause)
         values = bench.files(program.code)
         claim = self._reporter.claim(program, plan, recording.error, recording.versions, values)
         assert claim.code
-        (outcome,) = bench.pool.run([Job(claim.code, bench.seconds, fresh=True, files=values)])
-        if not (outcome.error and bench.is_same(outcome)):
-            raise Unconfirmed(program, f"In a fresh interpreter, the repro {outcome.summary}.")
+        error = self._as_a_stranger(trial, Job(claim.code, bench.seconds, fresh=True, files=values))
         self._notes += [_IS_DATA] * bool(values)
         tried = experiments(program, bench, on_gpu="gpu" in recording.versions, compiled=drafter.compiled)
-        return self._reporter.confirmed(
-            replace(claim, what_matters=conditions, experiments=tried), outcome.error
+        is_whole = not (plan.partial or plan.file or replaces_a_computation(program, drafter.program))
+        claim = replace(
+            claim, cause_kept=bool(conditions) and is_whole, what_matters=conditions, experiments=tried
         )
+        return self._reporter.confirmed(claim, error)
+
+    def _as_a_stranger(self, trial: Trial, job: Job) -> Raised:
+        """The final text's own error. No new interpreter has the hash seed that the forks had."""
+        (outcome,) = self._bench.pool.run([job])
+        if not (outcome.error and self._bench.is_same(outcome)):
+            raise Unconfirmed(trial.program, f"In a fresh interpreter, the repro {outcome.summary}.")
+        seeds = _HASH_SEEDS if may_follow_hashes(trial) else ()
+        for other in self._bench.outcomes([replace(job, hash_seed=seed) for seed in seeds]):
+            if not self._bench.is_same(other):
+                raise Unconfirmed(trial.program, f"Under another hash seed, the repro {other.summary}.")
+        return outcome.error
 
     def _what_matters(self, trial: Trial, cause: Cause) -> tuple[Condition, ...]:
         describe, origin = self._reporter.condition, trial.program.origin

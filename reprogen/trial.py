@@ -94,12 +94,12 @@ class Bench:
         self.until: str | None = None
         self.values: Path | None = None  # the folder of the real tensors that a program may load
         self.blames_compiler = False  # a program must then run to its end with the compilers off
-        self._stand_ins = stand_ins
+        self.stand_ins = stand_ins
 
     def is_same(self, outcome: Outcome) -> bool:
         if outcome.error is None or outcome.passed or outcome.limit or is_refusal(outcome.error):
             return False
-        return same_failure(self.target, signature(outcome.error), self._stand_ins)
+        return same_failure(self.target, signature(outcome.error), self.stand_ins)
 
     def missed_number(self, outcome: Outcome) -> int | None:
         return missed_number(self.target, signature(outcome.error)) if outcome.error else None
@@ -108,9 +108,12 @@ class Bench:
         names = sorted(set(re.findall(VALUES_FILE, code)))
         return {name: (self.values / name).read_bytes() for name in names} if self.values else {}
 
+    def seed_for(self, code: str) -> int:
+        """It follows from the text, so that results do not depend on how runs are batched."""
+        return zlib.crc32(code.encode())
+
     def job(self, code: str, seed: int | None = None) -> Job:
-        """By default a seed follows from the text, so that results do not depend on how runs are batched."""
-        seed = zlib.crc32(code.encode()) if seed is None else seed
+        seed = self.seed_for(code) if seed is None else seed
         return Job(code, self.seconds, seed, self.bounds, files=self.files(code), until=self.until)
 
     def outcomes(self, jobs: Sequence[Job]) -> list[Outcome]:

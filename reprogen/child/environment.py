@@ -36,6 +36,7 @@ _SWITCHES = {
     },
 }
 _VARIABLES = ("CUBLAS_WORKSPACE_CONFIG", "PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF")
+_SWITCH = re.compile(r"(PY)?TORCH_(?!NVML)[A-Z0-9_]+=([01]|(?i:true|false))")
 
 
 def versions() -> dict[str, str]:
@@ -68,6 +69,7 @@ def libraries(first: int, installation: Installation) -> dict[str, str]:
 def settings() -> list[str]:
     """Statements that restore what differs from the defaults. A framework or the shell may have set it."""
     values = {name: os.environ.get(name, "") for name in _VARIABLES}
+    values |= {name: value for name, value in os.environ.items() if _SWITCH.fullmatch(f"{name}={value}")}
     lines = [f'os.environ["{k}"] = "{v}"' for k, v in values.items() if re.fullmatch(r"[\w:,.]+", v)]
     for path, default in _FLAGS.items():
         with contextlib.suppress(AttributeError):

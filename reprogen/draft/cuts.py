@@ -4,6 +4,8 @@ A cut goes at the innermost expression whose value can be written. An expression
 the outside and has no such value is *gone*, and so is what contains it, up to the next cut.
 """
 
+from dataclasses import replace
+
 import libcst as cst
 
 from ..model import (
@@ -21,6 +23,7 @@ from ..model import (
 from ..syntax import build
 from ..syntax.tree import Changes, Expression, Node, Statement, dotted, find, last_name, operands, walk
 from . import frameworks
+from .hash_order import in_recorded_order
 from .inlets import is_batch_of_a_dataset, is_made_from_data, is_pasted_data, is_setting
 from .naming import hint_for
 from .outside import Outside
@@ -64,6 +67,9 @@ class Cutter:
         if is_setting(node, self.program, self.outside) or is_batch_of_a_dataset(node, self.trail):
             return self.cut(node, forced=True)
         gone = [operand for operand in operands(node) if not self.clean(operand)]
+        if not gone and (listed := in_recorded_order(node, self.program)):
+            self._pin(node, listed)
+            return True
         if not gone:
             return self.cut(node) if self._must_not_show(node) else True
         if self._can_do_without(node, value, gone):
@@ -120,6 +126,12 @@ class Cutter:
                     self.look_at(read)
                     self.synthesiser.bind(name, seen[read])
         return self.synthesiser.take_prelude()
+
+    def _pin(self, node: Expression, listed: Container) -> None:
+        self.look_at(node)
+        if equivalent := self.synthesiser.expression(listed, "items"):
+            mark = replace(self.program.mark(equivalent), note="a set, in the order that it had in the run")
+            self.changes[node] = self.program.marks.put(equivalent, mark)
 
     def _is_structure(self, record: Record) -> bool:
         """Constant sizes and counts, such as a model's widths. Other lists of numbers may be records."""

@@ -1,21 +1,21 @@
 """Build the draft for a plan, without running anything."""
 
+import builtins
 import re
 from dataclasses import replace
 from functools import cached_property
 
 import libcst as cst
 
-from ..failure import numbers_in
-from ..model import Atom, Container, Definition, Object, Raised, Recording, is_machinery, tensors
+from ..anonymise.vocabulary import Vocabulary, censor_for
+from ..model import Atom, Container, Definition, Object, Recording, is_machinery, tensors
 from ..origins.evidence import Evidence
-from ..privacy import Censor
 from ..sources.parse import parse_sources
 from ..syntax import build
 from ..syntax.names import restore_names
 from ..syntax.program import Mark, Program
 from ..syntax.prune import may_have_effect, prune
-from ..syntax.tree import Import, Statement, find, statements, value_of, walk
+from ..syntax.tree import Import, Statement, find, statements, walk
 from .cuts import Cutter
 from .entry import shorten
 from .inline import inline_modules
@@ -41,7 +41,9 @@ class Drafter:
             recording, sources.programs, [mark for _, mark in sources.stack if mark][-1]
         )
         self.trail = Trail.follow(self.program, sources.stack)
-        self.censor = _censor(self.program, recording, recording.error)
+        self.censor = censor_for(self.program, recording, recording.error)
+        stack = [stop.node for stop in self.trail.stops]
+        self.vocabulary = Vocabulary(self.program, self.censor, self.error, stack)
 
     def draft(self, plan: Plan) -> tuple[Program, Plan]:
         """Also returns the plan with the further cuts that the first ones made necessary."""
@@ -75,6 +77,9 @@ class Drafter:
             lines.append(
                 f'warnings.filterwarnings("error", {f".*{pattern}" if is_plain else f"(?s).*({pattern})"!r})'
             )
+        elif "Warning" in self.error.bases and not self.error.frames[-1].raises:  # as by PYTHONWARNINGS
+            category = next(name for name in self.error.bases if hasattr(builtins, name))
+            lines.append(f'warnings.simplefilter("error", {category})')
         imports = [f"import {name}" for name in sorted({line.partition(".")[0] for line in lines})]
         return program.with_first(
             [program.marks.generated(build.statement(line)) for line in (*imports, *lines)]
@@ -203,20 +208,3 @@ def _calls_users(program: Program, decorator: cst.Decorator) -> bool:
 def _unshared(program: Program) -> Program:
     """Positions are found by node, so no node may stand in two places."""
     return program.with_body([program.copy(statement) for statement in statements(program.tree)])
-
-
-def _censor(program: Program, recording: Recording, error: Raised) -> Censor:
-    words = {name.value.partition("__")[0] for name in program.find(cst.Name)}
-    words |= {attribute.attr.value for attribute in program.find(cst.Attribute)}
-    words |= {argument.keyword.value for argument in program.find(cst.Arg) if argument.keyword}
-    literals = {text.raw_value for text in program.find(cst.SimpleString)}
-    numbers = [value_of(node) for node in program.parent if isinstance(node, cst.Integer | cst.Float)]
-    sizes = {size for record in recording.records.values() for kind in record.kinds for size in kind.shape}
-    for built in recording.objects.values():
-        words |= {
-            str(key.value) for named in built.arguments[1:] for key in getattr(named, "keys", None) or ()
-        }
-        given = [item for part in built.arguments if isinstance(part, Container) for item in part.items]
-        sizes |= {item.value for item in given if isinstance(item, Atom) and type(item.value) is int}
-    quoted = set() if error.type == "KeyError" else numbers_in(error.message)  # a key is a record's
-    return Censor(words, literals, numbers, sizes | quoted)

@@ -166,6 +166,8 @@ class Synthesiser:
         marks[value] = Mark(stands_for=tensor, note=self.note, unscaled=unscaled, origin=self.origin)
         self.prelude.append(build.assignment(name, value, marks.carry))
         plants = oddities(tensor, name, self.censor) if self.odd else []
+        if self.quoted is not None:
+            self.censor.recorded.add(abs(self.quoted))
         for plant, note in (*plants, *quoted_value(tensor, name, self.quoted)):
             self.plant(plant, note)
 
@@ -226,7 +228,7 @@ class Synthesiser:
         parts, missing = [], 0
         for i, item in enumerate(items):
             label = self.censor.text(str(keys[i].value)) if keys else ""
-            own = label if label.isidentifier() and not keyword.iskeyword(label) else f"{hint}_{i}"
+            own = label if _is_identifier(label) and label not in self.censor.borrowed else f"{hint}_{i}"
             try:
                 parts.append(
                     "None" if isinstance(item, Array) else self._code(item, hint and own, item_of(earlier, i))
@@ -262,22 +264,18 @@ class Synthesiser:
             if self.shallow and key.torch_word and re.search(r"layers?$", name) and part.isdigit():
                 part = str(min(int(part), _SHALLOW))
             # A field that the source never names may be a column or a record's key.
-            if (
-                name.isidentifier()
-                and not keyword.iskeyword(name)
-                and (key.torch_word or self.censor.is_name(name))
-            ):
+            if _is_identifier(name) and (key.torch_word or self.censor.is_name(name)):
                 usable.append(f"{name}={part}")
         return f"{cls}({', '.join(usable)})"
 
     def _construction(self, built: Built) -> str:
         positional, named = built.arguments
         assert isinstance(positional, Container) and isinstance(named, Container)
-        keywords = [f"{key.value}=" for key in named.keys or ()]
-        parts = zip([""] * len(positional.items) + keywords, positional.items + named.items, strict=True)
-        return (
-            f"{self.reference(built.cls)}({', '.join(key + self._code(item, None) for key, item in parts)})"
-        )
+        parts = [self._code(item, None) for item in positional.items]
+        for key, item in zip(named.keys or (), named.items, strict=True):
+            name, code = self.censor.text(str(key.value)), self._code(item, None)
+            parts.append(f"{name}={code}" if _is_identifier(name) else f"**{{{json.dumps(name)}: {code}}}")
+        return f"{self.reference(built.cls)}({', '.join(parts)})"
 
     def reference(self, definition: Definition) -> str:
         """The shortest name that the program's imports give it."""
@@ -298,6 +296,10 @@ class Synthesiser:
             code, definition = "import torch", replace(definition, name=path)
         self.need(code)
         return definition.name
+
+
+def _is_identifier(text: str) -> bool:
+    return text.isidentifier() and not keyword.iskeyword(text)
 
 
 def _public(definition: Definition) -> Definition:

@@ -56,12 +56,16 @@ class Trail:
 
     @cached_property
     def guards(self) -> list[cst.If]:
-        """If the user's own `raise` is the failure, the conditions that led to it: they are its cause."""
+        """If the user's own `raise` or `warn` is the failure, the conditions that led to it."""
         last = self.stops[-1]
         inside = itertools.takewhile(
             lambda node: node is not last.function, self.program.ancestors(last.node)
         )
-        return [node for node in inside if isinstance(node, cst.If)] if last.frame.raises else []
+        return [node for node in inside if isinstance(node, cst.If)] if self._is_own else []
+
+    @property
+    def _is_own(self) -> bool:
+        return self.stops[-1].frame.raises or last_name(self.stops[-1].node) == "warn"
 
     @cached_property
     def loops(self) -> list[Loop]:

@@ -17,7 +17,7 @@ from .header import Header
 
 _SECONDS = 60
 # What a header has in place of private text, and at the end of a message that was cut.
-_MASK = re.compile(r"<(?:url|path|file|address|token|user)>|(?<=')\.\.\.(?=')|(?<!\S)\S*\.\.\.$")
+_MASK = re.compile(r"<(?:data|url|path|file|address|token|user)>|(?<=')\.\.\.(?=')|(?<!\S)\S*\.\.\.$")
 
 
 def rerun(code: str, header: Header, path: Path | None, python: str, *, yes: bool) -> str | None:

@@ -3,17 +3,21 @@
 import ast
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..errors import InputError
 from ..failure import headline
+from ..pyparser import parse_ast
+from ..result import Status
 from ..runner.pool import Job, Outcome, Pool
-from ..sources.prepared import ADDED, Prepared, numbered
+from ..sources.prepared import ADDED, Lack, Prepared, numbered
 from .clues import Clues
 from .customs import add_customary
+from .holes import Unread
 from .inputs import Spec
 from .machine import (
     Machine,
+    imported_names,
     inspect_machine,
     on_any_device,
     packages,
@@ -26,7 +30,7 @@ from .sketch import Sketch
 from .sources import Files, in_own_folder
 from .target import Target
 from .trees import Line, calls, text_of, undefined
-from .unconfirmed import publishable
+from .unconfirmed import shortened
 from .unread import unread
 from .uses import Uses
 
@@ -34,6 +38,7 @@ _SECONDS = 20
 _SEED = 0
 _ONLOOKERS = frozenset({"matplotlib", "seaborn", "wandb", "mlflow", "tensorboardX", "IPython", "google"})
 _NO_CUDA = re.compile(r"not compiled with CUDA|no NVIDIA driver|No CUDA GPUs|_cuda_setDevice")
+_NO_GPU = re.compile(rf"(?i){_NO_CUDA.pattern}|\bno\b.*\b(gpu|accelerator)|CUDA.* not available")
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class Candidate:
     search: Search
     notes: list[str]
     gaps: list[tuple[str, int]]
+    lack: Lack | None  # of a post: why some of its code was left out
 
 
 @dataclass
@@ -64,6 +70,7 @@ class Filler:
         machine = self._machine = self._machine or inspect_machine(self.pool, packages(tree) - own - {"."})
         message = self.target.message if self.target else ""
         spared = self.target.missing_names if self.target else set()
+        imported = imported_names(tree)
         notes = self._complete(tree, machine, spared) if self.is_post else []
         if redirected := in_own_folder(tree):
             notes.append(f"Kept its files in a scratch folder: {numbered('line', redirected)}.")
@@ -84,11 +91,12 @@ class Filler:
             names = ", ".join(dict.fromkeys(s.name for streams in sketch.streams.values() for s in streams))
             advice = f"it lacks {names}" if names else "it lacks no data"
             raise InputError(f"--input {unknown[0]}: the code needs no such input; {advice}", self.name)
+        lack = _lack(cut, lacking, imported, machine) if self.is_post else None
         clues = Clues(sketch, self.modules, self.hints, message)
-        return Candidate(Search(sketch, clues, self.target, self._run), notes, cut.gaps)
+        return Candidate(Search(sketch, clues, self.target, self._run), notes, cut.gaps, lack)
 
     def finish(self, candidate: Candidate, notes: Sequence[str] = ()) -> Prepared:
-        """Raises InputError unless the search hit the target, ran to the end or met a bug of the code."""
+        """Raises InputError or Lack unless the search hit the target, ran to the end or met a real bug."""
         search, short = candidate.search, candidate.search.best
         is_out_of_reach = bool(self.target and self.target.needs_a_gpu and short.runs_on)
         attempt = short if is_out_of_reach else search.whole(short)
@@ -98,24 +106,31 @@ class Filler:
         if self.target and attempt.error and search.hits(attempt):
             if self.target.is_reworded(attempt.error):
                 notes.append(f"Here the posted error reads: {_quoted(attempt)}")
-        elif candidate.gaps and (self.target or attempt.runs_on or attempt.lacks_something):
-            cause, line = candidate.gaps[0]
-            advice = "add its code, install its package, or describe it with --input if it is data"
-            lack = (
-                "this line needs data that cannot be guessed"
-                if cause == "its data"
-                else f"`{cause}` is missing"
-            )
-            raise InputError(f"{lack}; {advice}", self.name, line)
+        elif lack := self._blocking_lack(candidate, attempt, is_out_of_reach=is_out_of_reach):
+            raise lack
         elif self.target and short.runs_on:
-            return self._unconfirmed(search, notes)
+            return self._unconfirmed(search, notes, candidate.lack)
         elif not attempt.runs_on and (self.target or not attempt.error or search.is_our_fault(short)):
             raise self._misfit(search)
+        elif attempt.error and self.is_post:
+            if _NO_GPU.search(attempt.error.message):
+                raise InputError(f"the code needs a GPU; here it fails with {_quoted(attempt)}", self.name)
+            notes.append("The post names no error, so this is the one that shows here.")
         if attempt.runs_on and search.sketch.guessed:
             notes.append(f"It runs with these guesses. Describe the real data with {_options(search)}.")
         if attempt is short and search.sketch.long_loops:
             notes.append(f"Cut the training short: {numbered('line', search.sketch.long_loops)}.")
-        return self._prepared(attempt.lines, notes)
+        return replace(self._prepared(attempt.lines, notes), lack=candidate.lack)
+
+    def _blocking_lack(self, candidate: Candidate, attempt: Attempt, *, is_out_of_reach: bool) -> Lack | None:
+        """What keeps a run that did not hit the target from saying anything about the code."""
+        lack, may_be_to_blame = candidate.lack, self.target or attempt.lacks_something
+        if candidate.gaps and (may_be_to_blame or attempt.runs_on):
+            is_a_package = lack and lack.status is Status.MISSING_PACKAGE
+            return lack if is_a_package else Lack.of(*candidate.gaps[0])
+        is_code = lack and lack.status is not Status.MISSING_FILE
+        is_telling = attempt.runs_on or attempt.lacks_something
+        return lack if is_code and may_be_to_blame and is_telling and not is_out_of_reach else None
 
     def _complete(self, tree: ast.Module, machine: Machine, spared: set[str]) -> list[str]:
         needless = set(_ONLOOKERS)
@@ -125,26 +140,31 @@ class Filler:
         notes = without_missing(tree, (machine.missing | needless) - spared)
         return notes + add_customary(tree, self.hints, spared, is_excerpt=bool(self.target or self.inputs))
 
-    def _unconfirmed(self, search: Search, notes: list[str]) -> Prepared:
+    def _unconfirmed(self, search: Search, notes: list[str], lack: Lack | None) -> Prepared:
         assert self.target
-        reason = f"{str(self.target).capitalize()} does not show on this machine"
+        reason = f"The {'expected' if self.target.pattern else 'posted'} error does not show on this machine"
+        if lack and not self.target.needs_a_gpu:
+            reason += ", with some of the code left out,"
         if self.target.needs_a_gpu:
             reason += ": it needs a GPU" + " like the author's" * bool(
                 self._machine and self._machine.has_gpu
             )
         elif search.sketch.guessed:
-            reason += f" with any guess at the data; describe it with {_options(search)}"
+            reason += " with any guess at the data"
+            notes.append(f"Describe the real data with {_options(search)}.")
         ends = search.best.outcome.passed
-        lines = publishable(
+        lines = shortened(
             search.best.lines,
             lambda text: (outcome := self._run(text)).passed or (not ends and outcome.limit == "time"),
             needs_a_gpu=self.target.needs_a_gpu,
         )
         if search.sketch.long_loops:
             notes.append(f"Cut the training short: {numbered('line', search.sketch.long_loops)}.")
-        if lines is None:
-            raise InputError(f"{reason}, and the code does not run without its private strings", self.name)
-        return self._prepared(lines, notes, f"{reason}.")
+        if not any(calls(parse_ast(text_of(lines)))):
+            raise InputError(
+                "nothing is left to run without what the post lacks; add its code or data", self.name
+            )
+        return self._prepared(lines, notes, f"{reason.rstrip(',')}.")
 
     def _misfit(self, search: Search) -> InputError:
         attempt = search.closest
@@ -174,6 +194,22 @@ class Filler:
 
     def _run(self, text: str) -> Outcome:
         return self.pool.run([Job(text, _SECONDS, _SEED, observed=True, files=self.files, args=self.args)])[0]
+
+
+def _lack(
+    cut: Unread, lacking: Mapping[str, int], imported: Mapping[str, str], machine: Machine
+) -> Lack | None:
+    """Plots and trackers do not count, nor does data that something random stands in for."""
+    filled = {hole.name for hole in cut.holes.values()}
+    onlookers = {name for name, package in imported.items() if package in _ONLOOKERS} | {"plt"}
+    code = {name: line for name, line in lacking.items() if name not in filled | onlookers}
+    for name, line in lacking.items():
+        if imported.get(name) in machine.missing - _ONLOOKERS:
+            return Lack(Status.MISSING_PACKAGE, f"the package {imported[name]} is not installed", line)
+    if names := [name for name in code if name not in imported]:
+        return Lack.of(names[0], code[names[0]])
+    lines = [line for line in cut.dropped if cut.causes.get(line) not in onlookers]
+    return Lack(Status.MISSING_FILE, "this line needs data or a download", lines[0]) if lines else None
 
 
 def _lacks_data(tree: ast.Module) -> bool:

@@ -23,6 +23,7 @@ class Unread:
     tree: ast.Module
     holes: dict[str, Hole] = field(default_factory=dict)  # by the mark that stands in the tree
     dropped: list[int] = field(default_factory=list)
+    causes: dict[int, str] = field(default_factory=dict)  # what a dropped line lacked
     gaps: list[tuple[str, int]] = field(default_factory=list)  # what a dropped part of the training lacked
 
     def new_name(self, node: ast.expr, kind: Kind) -> str:

@@ -60,6 +60,16 @@ def packages(root: ast.AST) -> set[str]:
     return {name.partition(".")[0] or "." for name in found}
 
 
+def imported_names(root: ast.AST) -> dict[str, str]:
+    """The package that each imported name comes from."""
+    found: dict[str, str] = {}
+    for node in ast.walk(root):
+        for alias in node.names if isinstance(node, Import) else ():
+            module = (node.module or "") if isinstance(node, ast.ImportFrom) else alias.name
+            found |= dict.fromkeys(bound_names(alias), module.partition(".")[0])
+    return found
+
+
 def without_unused(tree: ast.Module) -> None:
     """Each trial would spend seconds on importing a package that only the data needed."""
     read = keys(tree) | {"*"}

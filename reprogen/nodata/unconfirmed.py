@@ -1,4 +1,4 @@
-"""Make a program whose error does not show here fit to hand on: short, and with nothing private."""
+"""Make a program whose error does not show here short enough to hand on."""
 
 import ast
 import copy
@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Sequence
 
 from ..hook.parsing import bound_names
-from ..privacy import is_torch_word, scrub
 from ..pyparser import parse_ast
 from .machine import DEVICE
 from .trees import (
@@ -31,13 +30,10 @@ _REPORTS = re.compile(
     r"(print|display|(torch|np)\.save\w*|os\.makedirs|(plt|wandb|logging|logger|log|writer)\.[\w.]+)\("
     r"|.*\.(mkdir|set_postfix|set_description|savefig)\("
 )
-_MAX_LITERALS = 16  # more in one list is data
 
 
-def publishable(
-    lines: Sequence[Line], runs: Callable[[str], bool], *, needs_a_gpu: bool
-) -> list[Line] | None:
-    """Each step is kept only if the program still `runs`. None if it cannot do without something private."""
+def shortened(lines: Sequence[Line], runs: Callable[[str], bool], *, needs_a_gpu: bool) -> list[Line]:
+    """Each step is kept only if the program still `runs`."""
     tree = parse_ast(text_of(lines))
     for node in statements(tree):
         line = lines[node.lineno - 1]
@@ -54,12 +50,9 @@ def publishable(
         step(changed)
         return changed if ast.dump(changed) == ast.dump(tree) or runs(ast.unparse(changed)) else None
 
-    for step in (_remove_reports, _remove_unused, _remove_pasted_data):
+    for step in (_remove_reports, _remove_unused):
         tree = tried(step) or tree
-    blanked = tried(lambda new: _blank(new, keep_words=False)) or tried(
-        lambda new: _blank(new, keep_words=True)
-    )
-    return listing(blanked) if blanked else None
+    return listing(tree)
 
 
 def _remove_reports(tree: ast.Module) -> None:
@@ -106,36 +99,3 @@ def _remove_unused(tree: ast.Module) -> None:
         members = [node for cls in ast.walk(tree) if isinstance(cls, ast.ClassDef) for node in cls.body]
         if not remove(tree, is_unused):
             return
-
-
-def _remove_pasted_data(tree: ast.Module) -> None:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and re.fullmatch(r"(?i)\w*tensor|(as)?array", last_name(node)):
-            literals = [part for part in ast.walk(node) if isinstance(part, ast.Constant)]
-            for literal in literals if len(literals) > _MAX_LITERALS else ():
-                literal.value = (
-                    type(literal.value)(1) if isinstance(literal.value, int | float) else literal.value
-                )
-
-
-def _blank(tree: ast.Module, *, keep_words: bool) -> None:
-    """Equal strings get equal stand-ins, so keys still match. `keep_words` spares a library's options."""
-    names = {last_name(node) for node in ast.walk(tree)} | {
-        n.arg for n in ast.walk(tree) if isinstance(n, ast.keyword)
-    }
-    stand_ins: dict[object, str] = {}
-
-    def change(node: ast.expr) -> ast.expr | None:
-        if isinstance(node, ast.JoinedStr):
-            return node if re.fullmatch(r"f'cuda:\{\w+\}'", ast.unparse(node)) else ast.Constant("text")
-        if not (isinstance(node, ast.Constant) and isinstance(node.value, str | bytes)):
-            return None
-        if isinstance(text := node.value, str):
-            is_name = text.lstrip("-").replace("-", "_") in names or text in ("", "store_true")
-            is_word = keep_words and re.fullmatch(r"[a-z0-9_.:-]{1,24}", text) and scrub(text) == text
-            if is_name or is_word or is_torch_word(text):
-                return None
-        prefix = "--" if isinstance(text, str) and text.startswith("--") else ""
-        return ast.Constant(stand_ins.setdefault(text, f"{prefix}text{len(stand_ins) + 1}"))
-
-    rewrite(tree, change)

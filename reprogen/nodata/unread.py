@@ -204,6 +204,7 @@ class _Walker:
             self._result.gaps.append((cause, node.lineno))
         if not self._pending:
             self._result.dropped.append(node.lineno)
+            self._result.causes[node.lineno] = cause
 
     def _kind(self, name: str, value: ast.expr | None) -> Kind | None:
         used, formed = self._uses.kind(name), kind_of(value) if value else None

@@ -4,19 +4,25 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..anonymise.anonymiser import anonymised
+from ..anonymise.vocabulary import Vocabulary, censor_for
 from ..decoding import decoded
+from ..diagnose import hints
 from ..errors import InputError
+from ..model import Raised, Recording
 from ..nodata.inputs import parse_inputs
 from ..nodata.script import prepare_script
 from ..options import Options
 from ..posts.prepare import prepare_post
-from ..report.results import unconfirmed_text
+from ..report.results import unconfirmed_post
 from ..result import Result, Status
 from ..runner.observe import Observation
 from ..runner.pool import Job, Pool
-from ..sources.prepared import Prepared
+from ..sources.parse import parse_script
+from ..sources.prepared import Lack, Prepared
 from ..sources.script import check_script, is_post, project_folders
 from ..stages import Stages
+from ..syntax.program import Program
 from .evidence import Evidence
 from .triage import nothing_to_reproduce
 
@@ -44,7 +50,10 @@ class Received:
 
     def evidence(self, pool: Pool, scratch: Path, options: Options, stages: Stages) -> Evidence | Result:
         stages.enter("prepare")
-        prepared = self._prepare(pool)
+        try:
+            prepared = self._prepare(pool)
+        except Lack as lack:
+            return self._left_out(lack, ())
         stages.enter("observe")
         seconds, until = options.timeout or _SECONDS, options.until
         job = Job(
@@ -58,11 +67,13 @@ class Received:
         )
         (outcome,) = pool.run([job])
         if prepared.unconfirmed and outcome.recording and not (until and outcome.error):
-            return unconfirmed_text(prepared, outcome.recording.versions)
+            return self._to_hand_on(prepared, outcome.recording, job, pool)
         seen = Observation(outcome.status, outcome.account, outcome.seconds)
         if outcome.limit == "memory":
             return Result(status=Status.KILLED, reason=f"The code {outcome.summary}.", notes=prepared.notes)
         if nothing := nothing_to_reproduce(seen, replace(options, timeout=seconds)):
+            if nothing[0] is Status.SUCCEEDED and prepared.lack:
+                return self._left_out(prepared.lack, prepared.notes)
             return Result(status=nothing[0], reason=nothing[1], notes=prepared.notes)
         assert outcome.account and outcome.error
         if "PermissionError" in outcome.error.bases:
@@ -72,6 +83,30 @@ class Received:
         if prepared.expected and not prepared.expected(outcome.error):
             raise InputError(f"the code {outcome.summary}, and not with the expected error", self._name)
         return Evidence(outcome.account, outcome.seconds, str(self._cwd), until, prepared=prepared)
+
+    def _left_out(self, lack: Lack, notes: tuple[str, ...]) -> Result:
+        if lack.status is None:
+            raise InputError(lack.cause, self._name, lack.line)
+        reason = f"Line {lack.line} could not be run: {lack.cause}."
+        return Result(status=lack.status, reason=reason, notes=notes)
+
+    def _to_hand_on(self, prepared: Prepared, recording: Recording, job: Job, pool: Pool) -> Result:
+        """The posted error does not show here, so the program only has to go on running to its end."""
+        assert prepared.unconfirmed
+
+        def runs(program: Program, in_message: object = None) -> bool:
+            return pool.run([replace(job, code=program.code, observed=False, probes=False)])[0].passed
+
+        source, posted = parse_script(recording, prepared), prepared.posted
+        error = Raised(posted.type, posted.message) if posted else Raised("", "")
+        vocabulary = Vocabulary(source, censor_for(source, recording, error), error, [])
+        program = anonymised(source, vocabulary, runs)
+        if program.code != source.code and not runs(program):
+            reason = prepared.unconfirmed.removesuffix(".")
+            raise InputError(f"{reason}, and the code does not run without its private strings", self._name)
+        installation = pool.python.installation
+        result = unconfirmed_post(program, vocabulary, prepared.unconfirmed, recording.versions, installation)
+        return replace(result, notes=prepared.notes, hints=hints(error.type, error.message, "", None))
 
     def _prepare(self, pool: Pool) -> Prepared:
         inputs, expect, args = self._inputs, self._expect, self._args

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from ..hook.markdown import is_python
-from ..hook.parsing import CURLY
+from ..hook.parsing import CURLY, parses
 from ..hook.text import Text
 from ..sources.prepared import PostedError
 
@@ -28,6 +28,21 @@ _BARE_MESSAGE = re.compile(
     r"|(GET|FIND) was unable to|shape '\[.*is invalid|element 0 of tensors|one of the variables needed)"
     r"[^`\"]*"
 )
+# A traceback's last line, whatever the class is called.
+_ANY_ERROR = re.compile(r"(?P<type>(?:\w+\.)*[A-Z_]\w*[a-z]\w*|(?:\w+\.)+\w+)(?:: +(?P<message>.*))?")
+_CRASHES = {
+    name: re.compile(pattern, re.IGNORECASE)
+    for name, pattern in {
+        "SIGSEGV": r"segmentation fault|\bseg ?fault|SIGSEGV|access violation|(code|status) (139|-11)\b",
+        "SIGBUS": r"\bbus error|SIGBUS",
+        "SIGFPE": r"floating.point exception|SIGFPE",
+        "SIGILL": r"illegal (hardware )?instruction|SIGILL",
+        "SIGABRT": r"^Aborted\b|: Aborted$|SIGABRT|core dumped|terminate called|(code|status) (134|-6)\b",
+        "SIGKILL": r"^Killed\b|SIGKILL|(code|status) (137|-9)\b",
+    }.items()
+}
+_COMPLAINT = re.compile(r"(?i)\b(error|exception|fatal|failed|panic|assertion)\b.*: *\S")
+_CODE = re.compile(r"(except|raise|print|if|elif|def|class|for|while|with|return|assert)\b|#|[\w.]+ ?[=(]")
 _SYMBOLS = {"…": "...", "→": "->", "±": "+-", "—": "---", "–": "--", "×": "x"}  # noqa: RUF001
 
 
@@ -62,7 +77,7 @@ def separate(post: str) -> Parts:
             rows[index].fence == "" and rows[index].number == rows[index].block + 1 and "cuDNN" in plain[end]
         ):
             logs.add(rows[index].block)
-        if end is not None and (found := _ERROR.fullmatch(plain[end])):
+        if end is not None and (found := _ERROR.fullmatch(plain[end]) or _ANY_ERROR.fullmatch(plain[end])):
             message = found["message"] or ""
             follows = end + 1 < len(rows) and rows[end + 1].block == rows[end].block
             if follows and plain[end].endswith(":") and not _TRACEBACK.match(plain[end + 1]):
@@ -72,6 +87,7 @@ def separate(post: str) -> Parts:
         index = (index if end is None else end) + 1
     prose = [legible(row.text) for row in kept if row.fence is None or not is_python(row.fence)]
     errors = [error for error in errors if not error.message.startswith("Caught ")] or _mentioned(prose)
+    errors = errors or _without_a_traceback(kept)
     code = (row for row in kept if (row.fence or "").lower() not in _OTHER_LANGUAGES)
     return Parts(tuple(code), tuple(dict.fromkeys(errors[::-1]))[::-1], "\n".join(plain))
 
@@ -123,6 +139,20 @@ def _traceback_end(rows: list[Row], plain: list[str], start: int) -> int | None:
         if is_code and not _TRACEBACK.match(plain[index - 1]):
             break
     return max(index for index, row in enumerate(rows) if row.block == rows[start].block)
+
+
+def _without_a_traceback(rows: list[Row]) -> list[PostedError]:
+    """A crash, or output that complains in words of its own. Some other error must not pass for it."""
+    output = [legible(row.text) for row in rows if not (row.fence and is_python(row.fence))]
+    output = [line for line in output if not parses(line) or line.isalpha()]
+    for name, pattern in _CRASHES.items():
+        if any(map(pattern.search, output)):
+            return [PostedError(name, "")]
+    logged = {legible(row.text) for row in rows if row.fence is not None}
+    complaints = [
+        line for line in output if line in logged and _COMPLAINT.search(line) and not line.endswith(":")
+    ]
+    return [PostedError("", line) for line in complaints if not _CODE.match(line)][-1:]
 
 
 def _mentioned(prose: list[str]) -> list[PostedError]:

@@ -10,6 +10,7 @@ from ..failure import is_out_of_memory, numbers_in
 from ..model import Object, Tensor, tensors
 from ..syntax.program import Mark
 from ..trial import Bench, Trial
+from ..verify.substance import shows_nothing
 from .cause import Cause, Concern, gets_through, tensor_operands
 from .witnesses import witnesses
 
@@ -33,7 +34,9 @@ def agree(cause: Cause, old: Tensor, new: Tensor, *, strict: bool = False) -> bo
 class Judge:
     """Compares candidates with the best program so far."""
 
-    def __init__(self, best: Trial, cause: Cause, bench: Bench) -> None:
+    def __init__(self, best: Trial, cause: Cause, bench: Bench, *, same_numbers: bool = True) -> None:
+        """Unless `same_numbers`, those in the program's own message may change."""
+        self._same_numbers, self._shows_nothing = same_numbers, shows_nothing(best)
         self._best, self._cause, self._bench = best, cause, bench
         self._kinds: dict[Mark, set[Tensor]] = {}
         for node, record in best.records.items():
@@ -43,6 +46,8 @@ class Judge:
 
     def accepts(self, trial: Trial) -> bool:
         if not (trial.same_error and self._fails_in_place(trial) and self._keeps_tensors(trial)):
+            return False
+        if shows_nothing(trial) and not self._shows_nothing:
             return False
         if any(self._picked.get(mark, cls) != cls for mark, cls in _picked_layers(trial).items()):
             return False
@@ -69,9 +74,8 @@ class Judge:
         best, error, known = self._best, trial.outcome.error, self._best.outcome.error
         assert error and known
         # The words of the user's own message may be private, and must be free to change.
-        if not trial.stack or (
-            known.frames[-1].raises and numbers_in(error.message) != numbers_in(known.message)
-        ):
+        is_changed = known.is_own and numbers_in(error.message) != numbers_in(known.message)
+        if not trial.stack or (is_changed and self._same_numbers):
             return False
         if is_out_of_memory(known):
             return True

@@ -79,7 +79,7 @@ class Reducer:
                     return
 
     def finish(self) -> Trial:
-        """Blank the strings and drop the real values that are not needed, whatever the time."""
+        """Drop the real values that are not needed, whatever the time."""
         for reduction in FINISHING:
             self._exhaust(reduction, math.inf, must_shrink=False)
         return self.best

@@ -6,9 +6,7 @@ import libcst as cst
 
 from ..draft.drafter import Drafter
 from ..draft.trail import Trail
-from ..failure import signature
 from ..model import Object
-from ..privacy import scrub
 from ..result import Failure
 from ..syntax.tree import code_of, last_name
 
@@ -22,15 +20,14 @@ _FRAMEWORKS = {
 }
 
 
-def original_failure(drafter: Drafter) -> Failure:
-    """With all data in its message masked."""
-    error = drafter.error
+def circumstances(drafter: Drafter) -> Failure:
+    """When and where it failed. The type and the message are left for the caller to choose."""
     return Failure(
-        type=error.type,
-        message=_masked_message(drafter),
+        type="",
+        message="",
         step=drafter.trail.step,
         phase=_phase(drafter),
-        in_worker=error.in_worker,
+        in_worker=drafter.error.in_worker,
     )
 
 
@@ -41,26 +38,6 @@ def frameworks(paths: set[str]) -> set[str]:
         for root, title in _FRAMEWORKS.items()
         if any(f"{path}.".startswith(f"{root}.") for path in paths)
     }
-
-
-def _masked_message(drafter: Drafter) -> str:
-    """Only torch's and Python's own messages are known to keep data to numbers and quotes."""
-    last = drafter.error.frames[-1]
-    if last.file is None and last.package != "torch":
-        return ""
-    message = re.sub(
-        r"\d+" if drafter.error.type == "KeyError" else r"\d{7,}",
-        "<number>",
-        signature(drafter.error).message,
-    )
-    is_name = drafter.censor.is_name
-    return scrub(
-        re.sub(
-            r"(?<![A-Za-z]{2})(['\"])(.*?)\1",
-            lambda quoted: quoted[0] if is_name(quoted[2]) else "'...'",
-            message,
-        )
-    )
 
 
 def _phase(drafter: Drafter) -> str | None:

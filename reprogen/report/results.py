@@ -6,32 +6,35 @@ from dataclasses import replace
 
 import libcst as cst
 
+from ..anonymise.anonymiser import anonymised
+from ..anonymise.review import review
+from ..anonymise.vocabulary import Vocabulary
+from ..anonymise.wording import public_message, public_type
+from ..child.installation import Installation
 from ..draft.drafter import Drafter
 from ..draft.plan import Plan
 from ..failure import headline
 from ..model import Raised
 from ..privacy import scrub
 from ..result import Condition, Failure, Result, Status
-from ..sources.prepared import Prepared
-from ..syntax import build
-from ..syntax.numbers import private_numbers, recorded_numbers, renumbered
-from ..syntax.program import Mark, Marks, Program
-from ..syntax.strings import blanked
-from .layout import blacken, format_program
-from .original import frameworks, original_failure
+from ..syntax.program import Mark, Program
+from .layout import format_program
+from .original import circumstances, frameworks
 from .post import post
-from .repro import CONFIRMED, CONFIRMED_WITH_VALUES, repro_file
-from .review import review
+from .repro import CONFIRMED, CONFIRMED_WITH_VALUES, one_line, repro_file
 
+_MAX_MESSAGE = 2000
+_CAUSE_KEPT = "It was confirmed to fail in a fresh interpreter (cause kept)."
+_NOT_CHECKED = "It was confirmed to fail in a fresh interpreter (cause not checked)."
 _PARTIAL = "The repro starts inside the failing computation, so the cause may lie in code that it leaves out."
 _STANDS_ALONE = "The script below needs no data or other files, and its inputs are random."
 _NEEDS_VALUES = "The script below needs the `values-*.pt` files that go with this post, which hold real data."
 
 
 class Reporter:
-    def __init__(self, drafter: Drafter) -> None:
-        self._drafter = drafter
-        self._failure = original_failure(drafter)
+    def __init__(self, drafter: Drafter, installation: Installation) -> None:
+        self._drafter, self._installation = drafter, installation
+        self._failure = circumstances(drafter)
 
     def claim(
         self,
@@ -42,7 +45,9 @@ class Reporter:
         values: Mapping[str, bytes],
     ) -> Result:
         """The result as it will be if its very code is confirmed. `error` is the program's own."""
-        failure = replace(self._failure, type=error.type, message=scrub(headline(error.message)))
+        failure = replace(
+            self._failure, type=error.type, message=one_line(scrub(headline(error.message)), _MAX_MESSAGE)
+        )
         verdict = CONFIRMED_WITH_VALUES if values else CONFIRMED
         result = self._result(
             Status.CONFIRMED, "The repro fails the same way.", program, failure, verdict, versions
@@ -50,19 +55,19 @@ class Reporter:
         notes = [_PARTIAL] * plan.partial
         for name in sorted(frameworks(_paths(self._drafter.program)) - frameworks(_paths(program))):
             notes.append(f"The original ran under {name}; the repro does without.")
-        return replace(
-            result, level=plan.level, cause_kept=not plan.partial, values=values, notes=tuple(notes)
-        )
+        return replace(result, level=plan.level, values=values, notes=tuple(notes))
 
     def confirmed(self, claim: Result, error: Raised) -> Result:
         needs = _NEEDS_VALUES if claim.values else _STANDS_ALONE
-        sentences = [needs, "It was confirmed to fail in a fresh interpreter.", *claim.notes]
+        sentences = [needs, _CAUSE_KEPT if claim.cause_kept else _NOT_CHECKED, *claim.notes]
         return replace(claim, markdown=post(claim, sentences, error.traceback))
 
     def unconfirmed(self, program: Program, reason: str, status: Status = Status.UNCONFIRMED) -> Result:
-        program = program.edit(renumbered(private_numbers(program, self._drafter.censor)))
-        program, versions = blanked(program, everything=True), self._drafter.recording.versions
-        result = self._result(status, reason, program, self._failure, f"NOT CONFIRMED. {reason}", versions)
+        vocabulary, versions = self._drafter.vocabulary, self._drafter.recording.versions
+        message = public_message(vocabulary, self._installation)
+        failure = replace(self._failure, type=public_type(vocabulary), message=message)
+        program = anonymised(program, vocabulary)
+        result = self._result(status, reason, program, failure, f"NOT CONFIRMED. {reason}", versions)
         return _with_unconfirmed_post(result)
 
     def condition(self, fact: str, change: str, mark: Mark) -> Condition:
@@ -94,7 +99,7 @@ class Reporter:
             reason=reason,
             code=repro_file(code or "pass", failure, versions, verdict),
             failure=failure,
-            review=review(program, recorded_numbers(program, self._drafter.censor)),
+            review=review(program, self._drafter.censor),
             versions=versions,
             original_lines=sum(_code_lines(source.text) for source in recording.files),
             lines=_code_lines(code),
@@ -102,28 +107,22 @@ class Reporter:
         )
 
 
-def unconfirmed_text(prepared: Prepared, seen: Mapping[str, str]) -> Result:
-    """For code whose posted error does not show on this machine."""
-    assert prepared.unconfirmed
-    posted, versions, reason = prepared.posted, _public_versions(seen), scrub(prepared.unconfirmed)
-    failure = Failure(
-        type=(posted and posted.type) or "Error", message=scrub(headline(posted.message)) if posted else ""
-    )
-    lines = prepared.text.splitlines()
-    labelled = [
-        f"{line}  # {note}" if (note := prepared.comments.get(i)) else line for i, line in enumerate(lines, 1)
-    ]
-    code = blacken("\n".join(labelled))
+def unconfirmed_post(
+    program: Program, vocabulary: Vocabulary, reason: str, seen: Mapping[str, str], installation: Installation
+) -> Result:
+    """For code whose posted error does not show on this machine. The program has been anonymised."""
+    failure = Failure(type=public_type(vocabulary), message=public_message(vocabulary, installation))
+    code, versions = format_program(program), _public_versions(seen)
     result = Result(
         status=Status.UNCONFIRMED,
         reason=reason,
         code=repro_file(code, failure, versions, f"NOT CONFIRMED. {reason}"),
         failure=failure,
-        review=review(Program(build.parse(code), Marks())),
+        review=review(program, vocabulary.censor),
         versions=versions,
         lines=_code_lines(code),
     )
-    return replace(_with_unconfirmed_post(result), notes=prepared.notes)
+    return _with_unconfirmed_post(result)
 
 
 def _with_unconfirmed_post(result: Result) -> Result:

@@ -1,5 +1,6 @@
 """Run candidates under the guard, in forks of a warm interpreter or in fresh ones."""
 
+import builtins
 import contextlib
 import json
 import os
@@ -83,7 +84,11 @@ class Outcome:
             return f"went over its {self.limit} limit"
         if self.passed:
             return "runs without an error"
-        return f"fails another way ({self.error.type})" if self.error else f"ends with status {self.status}"
+        if self.error is None:
+            return f"ends with status {self.status}"
+        # The program may still be private, and a class of its own be named after data.
+        known = (name for name in self.error.bases if hasattr(builtins, name))
+        return f"fails another way ({next(known, self.error.type)})"
 
 
 class Pool:

@@ -40,6 +40,10 @@ def parse_sources(recording: Recording, prepared: Prepared | None = None, *, who
     return Sources(tuple(program for program, _ in parsed), tuple(stack))
 
 
+def parse_script(recording: Recording, prepared: Prepared) -> Program:
+    return _parse(recording, 0, prepared.text, Marks(prepared))[0]
+
+
 def _hollowed(text: str, entered: set[int]) -> str:
     """Every other line keeps its number."""
     try:
@@ -74,10 +78,8 @@ def _parse(recording: Recording, file: int, text: str, marks: Marks) -> tuple[Pr
         definition = None
         if isinstance(node, cst.FunctionDef | cst.ClassDef):
             definition = (source.module, program.qualified_name(node))
-        is_text = isinstance(node, cst.BaseString)
-        is_message = is_text and isinstance(program.statement_of(node), cst.Raise | cst.Assert)
         line = spans[node][0] if node in spans else 0
         is_value = isinstance(program.parent[node], cst.Assign) and isinstance(node, Expression)
         note = marks.prepared.comments.get(line, "") if marks.prepared and file == 0 and is_value else ""
-        marks[node] = Mark(file, line, records.get(node), definition, is_message=is_message, note=note)
+        marks[node] = Mark(file, line, records.get(node), definition, note=note)
     return program, spans

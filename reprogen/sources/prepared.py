@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ..model import Raised
+from ..result import Status
 
 ADDED = "an added line"
 _STRING_OR_COMMENT = re.compile(
@@ -25,6 +26,20 @@ class PostedError:
         return ": ".join(filter(None, (self.type, self.message)))
 
 
+class Lack(Exception):
+    """Why part of the code cannot run here. Without a status, it is for the author to supply."""
+
+    def __init__(self, status: Status | None, cause: str, line: int) -> None:
+        super().__init__(status, cause, line)
+        self.status, self.cause, self.line = status, cause, line
+
+    @classmethod
+    def of(cls, name: str, line: int) -> "Lack":
+        what = "this line needs data that cannot be guessed" if name == "its data" else f"`{name}` is missing"
+        advice = "add its code, install its package, or describe it with --input if it is data"
+        return cls(None, f"{what}; {advice}", line)
+
+
 @dataclass(frozen=True)
 class Prepared:
     text: str
@@ -34,7 +49,8 @@ class Prepared:
     notes: tuple[str, ...] = ()  # every repair and guess, for the terminal: they may quote the input
     expected: Callable[[Raised], bool] | None = None  # whether an error is the one to reproduce
     posted: PostedError | None = None
-    unconfirmed: str | None = None  # why that error does not show here; `text` is then fit to publish
+    unconfirmed: str | None = None  # why that error does not show here
+    lack: Lack | None = None  # if code was left out, so that a run without an error proves nothing
     seed: int = 0  # with which `text` was tried
 
     def place(self, line: int) -> str:

@@ -44,7 +44,7 @@ class Mark:
     note: str = ""  # a comment for the repro
     origin: Mark | None = None  # on generated code: the user's expression that it stands for
     generated: bool = False  # on a string that reprogen wrote
-    is_message: bool = False  # on a string in the user's `raise` or `assert`
+    computed: bool = False  # on a random tensor: it stands for what the program itself computed
 
 
 class Marks(dict[Node, Mark]):

@@ -1,6 +1,7 @@
 """Notice a program that fails only sometimes, and seed it."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from ..draft.chance import seeded_to_fail
@@ -8,6 +9,9 @@ from ..trial import Bench, Trial
 
 _RUNS = 8
 _RUNS_WHEN_SLOW = 2
+_RUNS_WITH_DICE = 64  # a program that fails 9 times in 10 gets through one time in 850
+_SECONDS_WITH_DICE = 8
+_DICE = re.compile(r"\brandom\b|\b(multinomial|bernoulli|randperm|sample)\(")
 
 
 @dataclass(frozen=True)
@@ -17,8 +21,11 @@ class Steadiness:
     runs: int
 
 
-def steadied(trial: Trial, bench: Bench) -> Steadiness:
+def steadied(trial: Trial, bench: Bench, *, follows_values: bool = False) -> Steadiness:
+    """`follows_values` says that the random inputs may decide, and not their shapes alone."""
     runs = _RUNS_WHEN_SLOW if trial.outcome.is_slow else _RUNS
+    if follows_values or _DICE.search(trial.program.code):
+        runs = max(runs, min(_RUNS_WITH_DICE, int(_SECONDS_WITH_DICE / trial.outcome.seconds)))
 
     def measure(candidate: Trial) -> Steadiness:
         return Steadiness(

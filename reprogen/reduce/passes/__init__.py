@@ -10,8 +10,6 @@ from . import (
     inline,
     inputs,
     layers,
-    numbers,
-    strings,
     variables,
 )
 
@@ -60,7 +58,5 @@ CAUTIOUS: tuple[Pass, ...] = (delete.delete_single_statements,)
 # These run whatever the time, and need not make the program smaller.
 FINISHING: tuple[Pass, ...] = (
     inputs.randomise_real_values,
-    strings.blank_strings,
-    numbers.blank_numbers,
     variables.name_inputs,
 )

@@ -191,7 +191,10 @@ def _randomised(subject: Subject, likes: dict[Expression, Tensor], *, requires_g
         value, mark = build.expression(random_tensor(tensor, subject.censor)), program.mark(node)
         place = program.marks.place(mark)
         program.marks[value] = Mark(
-            stands_for=tensor, note=place and f"as computed at {place}", origin=mark.origin or mark
+            stands_for=tensor,
+            note=place and f"as computed at {place}",
+            origin=mark.origin or mark,
+            computed=True,
         )
         statement = program.statement_of(node)
         if isinstance(statement, cst.Assign) and statement.value is node:

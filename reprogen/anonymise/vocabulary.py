@@ -1,0 +1,94 @@
+"""What the user's source spells out itself, as opposed to what its run read from data."""
+
+from functools import cached_property
+
+import libcst as cst
+
+from ..failure import numbers_in, sizes_in
+from ..model import Atom, Container, Raised, Recording
+from ..privacy import Censor
+from ..syntax.program import Mark, Program
+from ..syntax.tree import Node, last_name, value_of, walk
+
+_TAKE_NAMES = frozenset(
+    {"getattr", "setattr", "hasattr", "register_buffer", "register_parameter", "add_module", "get", "pop"}
+)
+
+
+def censor_for(source: Program, recording: Recording, error: Raised | None) -> Censor:
+    words = {name.value.partition("__")[0] for name in source.find(cst.Name)}
+    words |= {attribute.attr.value for attribute in source.find(cst.Attribute)}
+    words |= {argument.keyword.value for argument in source.find(cst.Arg) if argument.keyword}
+    literals = {text.raw_value for text in source.find(cst.SimpleString)}
+    numbers = [value_of(node) for node in source.parent if isinstance(node, cst.Integer | cst.Float)]
+    sizes = {size for record in recording.records.values() for kind in record.kinds for size in kind.shape}
+    keywords: set[str] = set()
+    for built in recording.objects.values():
+        keywords |= {
+            str(key.value) for named in built.arguments[1:] for key in getattr(named, "keys", None) or ()
+        }
+        given = [item for part in built.arguments if isinstance(part, Container) for item in part.items]
+        sizes |= {item.value for item in given if isinstance(item, Atom) and type(item.value) is int}
+    sizes |= sizes_in(error) if error else set()
+    return Censor(words, literals, numbers, sizes, filter(str.isidentifier, keywords))
+
+
+class Vocabulary:
+    def __init__(self, source: Program, censor: Censor, error: Raised | None, stack: list[Node]) -> None:
+        """`stack` is where the source's own frames stood at the error."""
+        self.source, self.censor, self.error, self.stack = source, censor, error, stack
+
+    @cached_property
+    def fields(self) -> set[str]:
+        """The strings by which the source itself asks for an item or an attribute."""
+        return {
+            text.raw_value for text in self.source.find(cst.SimpleString) if asks_by_name(self.source, text)
+        }
+
+    @cached_property
+    def listed(self) -> set[str]:
+        """The strings that stand in its lists and tables, which is how data is typed in."""
+        texts = self.source.find(cst.SimpleString)
+        return {
+            t.raw_value for t in texts if isinstance(self.source.parent[t], cst.Element | cst.DictElement)
+        }
+
+    @cached_property
+    def message(self) -> list[Node]:
+        """If the source words the error itself: the strings in which it does."""
+        if not (self.error and self.error.is_own and self.stack):
+            return []
+        place = self.source.statement_of(self.stack[-1])
+        worded = place.msg if isinstance(place, cst.Assert) else place
+        inside = {
+            part for node in (walk(worded) if worded else ()) if _is_a_value(node) for part in walk(node)
+        }
+        texts = (
+            n
+            for n in (walk(worded) if worded else ())
+            if isinstance(n, cst.SimpleString | cst.FormattedString)
+        )
+        return [text for text in texts if text not in inside]
+
+    @cached_property
+    def message_marks(self) -> set[Mark]:
+        return set(map(self.source.mark, self.message))
+
+    @cached_property
+    def quoted_numbers(self) -> set[int]:
+        return numbers_in(self.error.message) if self.error else set()
+
+
+def asks_by_name(program: Program, text: cst.SimpleString) -> bool:
+    parent = program.parent[text]
+    if not isinstance(parent, cst.Arg):
+        return isinstance(parent, cst.Index)
+    call = program.parent[parent]
+    name = last_name(call)
+    position = int(name.endswith("attr"))
+    return name in _TAKE_NAMES and parent in getattr(call, "args", ())[position : position + 1]
+
+
+def _is_a_value(node: Node) -> bool:
+    """What is put into a message, and so is not its wording."""
+    return isinstance(node, cst.FormattedStringExpression | cst.Subscript | cst.Element | cst.DictElement)
