@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/.ready
 	mkdir -p build
-	cd samples/image-size/project && $(abspath $(BIN))/reprogen train.py \
+	cd samples/image-size/project && $(abspath $(BIN))/python -m reprogen train.py \
 		--out $(CURDIR)/build/repro.py --report $(CURDIR)/build/report.md
 
 test: $(VENV)/.ready
@@ -25,7 +25,7 @@ bench: $(VENV)/.ready
 # Rewrites each sample's repro.py.
 samples: $(VENV)/.ready
 	for project in samples/*/project; do \
-		(cd $$project && $(abspath $(BIN))/reprogen train.py -q --out ../repro.py) || exit 1; \
+		(cd $$project && $(abspath $(BIN))/python -m reprogen train.py -q --out ../repro.py) || exit 1; \
 	done
 
 $(VENV)/.ready: pyproject.toml

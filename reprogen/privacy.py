@@ -96,6 +96,12 @@ def significant_digits(number: float) -> int:
     return len(f"{abs(number):.14e}".partition("e")[0].replace(".", "").rstrip("0"))
 
 
+def is_round(number: float) -> bool:
+    """As people choose numbers: with two digits, or at a power of two."""
+    is_binary = number > 100 and any(math.log2(near).is_integer() for near in (number - 1, number))
+    return significant_digits(number) <= 2 or is_binary
+
+
 class Censor:
     """Decides how the values of the user's run are written in a draft. `anonymise` has the last word."""
 
@@ -113,7 +119,10 @@ class Censor:
         """
         self._names = frozenset(names)
         self._literals = frozenset(literals)
-        self._numbers = frozenset(numbers)
+        # Longer ones may be data that was typed in.
+        self._numbers = frozenset(
+            n for n in numbers if n < 1e300 and (is_round(n) or significant_digits(n) < 4)
+        )
         self.sizes = frozenset(sizes)
         self.borrowed = frozenset(keywords) - self._names  # a draft needs them, but they may be data
         self.stand_ins: dict[str, str] = {}

@@ -4,11 +4,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import DATA, PRELUDE, ROWS, SECRET, write
+from support import DATA, PRELUDE, ROWS, SECRET, new_environment, write
 
 import reprogen
 from reprogen.runner.interpreter import survey
 from reprogen.runner.pool import Job, Pool
+
+
+@pytest.fixture(autouse=True)
+def this_environment_is_the_active_one(monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
 
 
 @pytest.fixture(scope="session")
@@ -26,6 +31,12 @@ def python():
 def pool(tmp_path_factory, guarded_project, python):
     with Pool(python, tmp_path_factory.mktemp("scratch"), [str(guarded_project)]) as warm:
         yield warm
+
+
+@pytest.fixture(scope="session")
+def bare(tmp_path_factory):
+    """A Python without torch, in which a whole job takes a second."""
+    return str(new_environment(tmp_path_factory.mktemp("bare")) / "bin" / "python")
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import time
+import venv
 from pathlib import Path
 from textwrap import dedent
 
@@ -24,6 +26,22 @@ def run(command, cwd, **options):
 
 def cli(cwd, *args, **options):
     return run([*REPROGEN, *args], cwd, **options)
+
+
+def new_environment(folder):
+    venv.create(folder, symlinks=True)
+    return folder
+
+
+def site_of(environment):
+    return next(environment.glob("lib/*/site-packages"))
+
+
+def wait_until(is_done):
+    deadline = time.monotonic() + 120
+    while not is_done():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
 
 
 def body(code):

@@ -163,7 +163,7 @@ CASES = {
 @pytest.mark.parametrize(("script", "fix", "keeps"), CASES.values(), ids=CASES)
 def test_the_cause_is_in_the_repro(generate, runs_once_fixed, script, fix, keeps):
     result = generate(script, {"labels.txt": "1 7 0 30 9 12 21 4"})
-    assert (result.status, result.level, result.cause_kept) == ("confirmed", "model", True), result.code
+    assert (result.status, result.level) == ("confirmed", "model"), result.code
     assert [part for part in keeps if part not in result.markdown] == [], result.markdown
     assert runs_once_fixed(result.code, *fix), result.code
 

@@ -1,5 +1,6 @@
 """The command: exit statuses, files, output and signals."""
 
+import io
 import json
 import os
 import pty
@@ -14,6 +15,7 @@ from support import REPROGEN, cli, run, write
 
 import reprogen
 from reprogen.cli import main
+from reprogen.cli.questions import may_rerun
 
 # These fail without torch, which keeps them quick.
 FAILS = """
@@ -62,6 +64,11 @@ def test_nothing_to_reproduce(tmp_path, script, flags, status, says):
         (["s.py", "--out", "broken.py"], "use --force"),
         (["s.py", "--out", "none/r.py"], "folder does not exist"),
         (["s.py", "--out", "a", "--report", "./a"], "the same file"),
+        (["s.py", "--out", "r" * 300], "too long"),
+        (["s.py", "--report", "loop"], "symbolic links"),
+        (["s.py", "--save", "loop"], "symbolic links"),
+        (["chain.ipynb"], "cell 1 is nested more than 100 levels"),
+        (["deep.ipynb"], "nested too deeply"),
     ],
 )
 def test_bad_input_is_refused_before_anything_runs(tmp_path, args, says):
@@ -70,15 +77,18 @@ def test_bad_input_is_refused_before_anything_runs(tmp_path, args, says):
         {"s.py": "open('ran', 'w')", "broken.py": "x = 1\nfor x in y\n", "imports.py": "import broken"},
     )
     (tmp_path / "latin.py").write_bytes(b"\n\nname = 'caf\xe9'")
+    (tmp_path / "loop").symlink_to("loop")
+    chain = {"cells": [{"cell_type": "code", "source": "x = " + "1 + " * 400 + "1"}]}
+    write(tmp_path, {"chain.ipynb": json.dumps(chain), "deep.ipynb": "[" * 100_000})
     done = cli(tmp_path, *args)
     assert done.returncode == 2
     assert says in done.stderr
     assert not (tmp_path / "ran").exists()
 
 
-def test_only_unedited_output_is_overwritten_without_force(tmp_path):
+def test_only_unedited_output_is_overwritten_without_force(tmp_path, bare):
     write(tmp_path, {"s.py": FAILS})
-    args = ["s.py", "--report", "post.md"]
+    args = ["s.py", "--report", "post.md", "--python", bare]
     assert [cli(tmp_path, *args).returncode for _ in range(2)] == [0, 0]
     repro = tmp_path / "repro.py"
     repro.write_text(edited := repro.read_text() + "# my own note\n")
@@ -88,17 +98,51 @@ def test_only_unedited_output_is_overwritten_without_force(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["post.md", "repro.py", "s.py"]
 
 
-def test_an_imported_module_is_not_overwritten_even_with_force(tmp_path):
+def test_an_unconfirmed_result_never_replaces_a_confirmed_one(tmp_path, bare):
+    args = ["s.py", "--report", "post.md", "--python", bare]
+    assert cli(write(tmp_path, {"s.py": FAILS}), *args).returncode == 0
+    confirmed = [(tmp_path / name).read_text() for name in ("repro.py", "post.md")]
+    write(tmp_path, {"s.py": "assert False"})
+    assert [cli(tmp_path, *args, *more).returncode for more in ([], ["--force"])] == [1, 1]
+    assert [(tmp_path / name).read_text() for name in ("repro.py", "post.md")] == confirmed
+    assert "NOT CONFIRMED" in (tmp_path / "repro-2.py").read_text()
+    assert sorted(os.listdir(tmp_path)) == ["post-2.md", "post.md", "repro-2.py", "repro.py", "s.py"]
+
+
+def test_any_character_in_a_message_can_be_written(tmp_path, bare):
+    write(tmp_path, {"s.py": 'n = 3\nassert n % 2 == 0, "caf\\udce9 \\x1b[31mred\\x1b]0;title"'})
+    assert cli(tmp_path, "s.py", "--report", "post.md", "--json", "--python", bare).returncode == 0
+    assert all(line.isprintable() for line in (tmp_path / "post.md").read_text().split("\n"))
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full disk")
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_full_stdout_is_named_and_the_repro_kept(tmp_path, bare, flags):
+    with open("/dev/full", "w") as full:
+        command = [*REPROGEN, "s.py", "--python", bare, *flags]
+        done = subprocess.run(
+            command, cwd=write(tmp_path, {"s.py": FAILS}), stdout=full, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, b"stdout: cannot be written" in done.stderr) == (2, True)
+    assert "# Confirmed" in (tmp_path / "repro.py").read_text()
+
+
+def test_without_a_terminal_nothing_runs_twice(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
+    assert may_rerun() is False
+
+
+def test_an_imported_module_is_not_overwritten_even_with_force(tmp_path, bare):
     write(
         tmp_path, {"s.py": "import repro\nrepro.ratio(0)", "repro.py": "def ratio(n):\n    return 1 // n\n"}
     )
-    assert cli(tmp_path, "s.py", "--force").returncode == 0
+    assert cli(tmp_path, "s.py", "--force", "--python", bare).returncode == 0
     assert (tmp_path / "repro.py").read_text().startswith("def ratio")
     assert "ZeroDivisionError" in (tmp_path / "repro-2.py").read_text()
 
 
-def test_json_is_alone_on_stdout(tmp_path):
-    done = cli(write(tmp_path, {"s.py": FAILS}), "s.py", "--json")
+def test_json_is_alone_on_stdout(tmp_path, bare):
+    done = cli(write(tmp_path, {"s.py": FAILS}), "s.py", "--json", "--python", bare)
     result = json.loads(done.stdout)
     assert (result["version"], result["status"], result["exit_status"]) == (1, "confirmed", 0)
     assert result["code"] == (tmp_path / "repro.py").read_text()
@@ -111,9 +155,9 @@ def test_json_reports_bad_input(tmp_path):
     assert json.loads(cli(tmp_path, "gone.py", "--json").stdout)["exit_status"] == 2
 
 
-def test_an_unconfirmed_attempt_is_marked_and_private(tmp_path):
+def test_an_unconfirmed_attempt_is_marked_and_private(tmp_path, bare):
     write(tmp_path, {"s.py": NEEDS_ITS_DATA, "record.txt": '{"patient": "Secret Name" oops}'})
-    done = cli(tmp_path, "s.py", "--report", "post.md", "-q")
+    done = cli(tmp_path, "s.py", "--report", "post.md", "-q", "--python", bare)
     repro, report = ((tmp_path / name).read_text() for name in ("repro.py", "post.md"))
     assert done.returncode == 1
     assert repro.splitlines()[2].startswith("# NOT CONFIRMED. Without the real data")
@@ -145,7 +189,7 @@ def test_another_interpreter_needs_no_reprogen(tmp_path):
 
 
 @pytest.mark.parametrize(("environment", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
-def test_colour_in_a_terminal(tmp_path, environment, coloured):
+def test_colour_in_a_terminal(tmp_path, bare, environment, coloured):
     ours, theirs = pty.openpty()
     env = (
         {key: value for key, value in os.environ.items() if key != "NO_COLOR"}
@@ -153,7 +197,11 @@ def test_colour_in_a_terminal(tmp_path, environment, coloured):
         | environment
     )
     process = subprocess.Popen(
-        [*REPROGEN, "s.py"], cwd=write(tmp_path, {"s.py": FAILS}), stdout=theirs, stderr=theirs, env=env
+        [*REPROGEN, "s.py", "--python", bare],
+        cwd=write(tmp_path, {"s.py": FAILS}),
+        stdout=theirs,
+        stderr=theirs,
+        env=env,
     )
     os.close(theirs)
     shown = b""
@@ -199,10 +247,10 @@ SLOW = """
     ],
     ids=["SIGINT", "SIGTERM", "while the script runs"],
 )
-def test_an_interrupt_keeps_the_best_result_and_leaves_nothing(tmp_path, script, stage, number):
+def test_an_interrupt_keeps_the_best_result_and_leaves_nothing(tmp_path, bare, script, stage, number):
     write(tmp_path, {"project/s.py": script, "temp/.keep": ""})
     process = subprocess.Popen(
-        [*REPROGEN, "s.py"],
+        [*REPROGEN, "s.py", "--python", bare],
         cwd=tmp_path / "project",
         env=os.environ | {"TMPDIR": str(tmp_path / "temp")},
         stderr=subprocess.PIPE,

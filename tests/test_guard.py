@@ -1,7 +1,6 @@
 """Candidates are the user's code with lines missing, so they must be unable to do harm."""
 
 import ctypes
-import socket
 import sys
 from textwrap import dedent
 
@@ -10,6 +9,7 @@ from support import write
 
 import reprogen
 from reprogen.child.guard import Guard
+from reprogen.child.order import Confinement
 from reprogen.runner.pool import Job, Pool
 
 CHANGES = {
@@ -83,17 +83,10 @@ def test_the_project_cannot_be_read(pool, guarded_project):
         ("socket.getaddrinfo", ("example.invalid", 443, 0, 0, 0)),
     ],
 )
-def test_the_socket_rule_refuses_other_hosts(tmp_path, event, args):
+def test_the_socket_rule_refuses_other_hosts(tmp_path, python, event, args):
     """The hook is called by hand, so that no socket exists even if the rule is broken."""
     with pytest.raises(PermissionError, match="network"):
-        Guard(str(tmp_path), []).audit(event, args)
-
-
-def test_the_socket_rule_is_installed_and_allows_loopback(pool):
-    announced = outcome_of(pool, "import sys\nsys.audit('socket.connect', None, ('192.0.2.1', 80))")
-    assert "network" in announced.error.message
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        assert outcome_of(pool, f"import socket\nsocket.create_connection({server.getsockname()!r})").passed
+        Guard(Confinement(scratch=str(tmp_path)), python.installation).audit(event, args)
 
 
 def test_time_limit(pool):

@@ -24,12 +24,14 @@ def test_every_public_name_exists():
     assert all(hasattr(reprogen, name) for name in reprogen.__all__)
 
 
-def test_it_is_silent_and_leaves_the_process_and_folder_alone(tmp_path, capfd):
+def test_it_is_silent_and_leaves_the_process_and_folder_alone(tmp_path, bare, capfd):
     def state():
         return os.getcwd(), dict(os.environ), list(sys.path), list(sys.argv), signal.getsignal(signal.SIGINT)
 
     before, seen = state(), []
-    result = reprogen.generate(write(tmp_path, {"s.py": FAILS}) / "s.py", ["5"], progress=seen.append)
+    result = reprogen.generate(
+        write(tmp_path, {"s.py": FAILS}) / "s.py", ["5"], python=bare, progress=seen.append
+    )
     assert (result.status, result.failure.type) == (reprogen.Status.CONFIRMED, "IndexError")
     assert result.code in result.markdown
     assert list(dict.fromkeys(progress.stage for progress in seen)) == [
@@ -44,11 +46,13 @@ def test_it_is_silent_and_leaves_the_process_and_folder_alone(tmp_path, capfd):
     assert pickle.loads(pickle.dumps(result)) == result
 
 
-def test_several_threads(tmp_path):
+def test_several_threads(tmp_path, bare):
     write(tmp_path, {"s.py": FAILS})
     with ThreadPoolExecutor() as threads:
         results = list(
-            threads.map(lambda size: reprogen.generate("s.py", [size], cwd=tmp_path), ["7", "0", "5"])
+            threads.map(
+                lambda size: reprogen.generate("s.py", [size], cwd=tmp_path, python=bare), ["7", "0", "5"]
+            )
         )
     assert [result.exit_status for result in results] == [0, 3, 0]
     assert "[7]" in results[0].code
@@ -68,9 +72,9 @@ def test_a_callbacks_own_error_is_not_taken_for_our_bug(tmp_path):
         reprogen.generate(write(tmp_path, {"s.py": FAILS}) / "s.py", progress=lambda progress: 1 / 0)
 
 
-def test_with_no_budget_the_draft_is_still_private_and_confirmed(tmp_path):
+def test_with_no_budget_the_draft_is_still_private_and_confirmed(tmp_path, bare):
     write(tmp_path, {"s.py": "def pick(token, n):\n    return [0][n]\npick('my secret', 4)"})
-    result = reprogen.generate("s.py", cwd=tmp_path, budget=0)
+    result = reprogen.generate("s.py", cwd=tmp_path, python=bare, budget=0)
     assert result.confirmed
     assert "secret" not in result.code
     assert "budget ran out" in result.notes[0]

@@ -102,5 +102,5 @@ def test_a_late_odd_sample_is_reproduced(generate, workers):
                 return read(i).abs().unfold(0, 16, 8).mean()
         for batch in torch.utils.data.DataLoader(Clips(), 100, num_workers={workers}): pass
     """)
-    assert (result.status, result.cause_kept) == ("confirmed", True)
+    assert (result.status, result.level) == ("confirmed", "model")
     assert "(9)" in result.code

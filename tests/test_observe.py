@@ -1,12 +1,14 @@
 """The observed run is the user's own run: they must not be able to tell it from `python SCRIPT`."""
 
 import ast
-import pickle
+import os
+import shlex
 import sys
 
 import pytest
-from support import cli, run, write
+from support import REPROGEN, cli, run, write
 
+import reprogen
 from reprogen.child.instrument import PROBE
 from reprogen.child.recorder import Recorder
 
@@ -36,6 +38,101 @@ def test_the_script_sees_what_it_sees_under_python(tmp_path, script):
     assert plain.returncode == 0
     assert plain.stdout in observed.stderr
     assert observed.stdout == ""
+
+
+FREES_AND_SAVES = """
+    import hashlib, inspect, marshal, mmap, threading, types, weakref
+    import cloudpickle, dill, numpy as np, torch
+    from torch.overrides import TorchFunctionMode
+    from torch.utils._python_dispatch import TorchDispatchMode
+    import helper
+
+    for size in (16, 1 << 20):
+        mapped, grown = mmap.mmap(-1, size), bytearray(size)
+        arrays = [np.frombuffer(mapped, np.uint8), np.frombuffer(grown, np.uint8), np.zeros(size)]
+        for _ in range(150):
+            tensors, files = [torch.from_numpy(array) for array in arrays], [open(__file__)]
+        resized = arrays.pop()
+        weakref.finalize(files[0], print, "the file is closed")
+        del tensors, arrays, files
+        mapped.close(), grown.extend(b"x"), resized.resize(3 * size)
+    x = torch.ones(3)
+    weakref.finalize(x, print, "the tensor is freed")
+    del x
+    a, b = torch.ones(2), torch.zeros(2)
+    torch.utils.swap_tensors(a, b)
+
+    class Rows:
+        def __getitem__(self, index):
+            return total(np.frombuffer(mapped, np.uint8, 4))
+    def total(array):
+        return int(array.sum())
+    with mmap.mmap(-1, 16) as mapped:
+        for index in range(2100):
+            Rows()[index]
+
+    class Functions(TorchFunctionMode):
+        def __torch_function__(self, function, kinds, args=(), kwargs=None):
+            print("function", function.__name__)
+            return function(*args, **kwargs or {})
+    class Operators(TorchDispatchMode):
+        def __torch_dispatch__(self, operator, kinds, args=(), kwargs=None):
+            print("operator", operator)
+            return operator(*args, **kwargs or {})
+    with Functions(), Operators():
+        row = torch.from_numpy(np.ones(4))[1:]
+        row + 1
+
+    def policy(x):
+        steps = [lambda: x + 1, lambda: x + 2]
+        return sum(step() for step in steps)
+    for saved in (cloudpickle.dumps(policy), dill.dumps(policy), marshal.dumps(policy.__code__)):
+        print(b"reprogen" in saved, len(saved) // 50)
+    print(cloudpickle.loads(cloudpickle.dumps(policy))(1), types.FunctionType(policy.__code__, {})(1))
+    print(dir(helper), inspect.getmembers(helper, callable)[0][0], torch.rand(1).shape)
+    thread = threading.Thread(target=int)
+    thread.start(), thread.join()
+    print(sorted(vars(thread)))
+"""
+
+
+def test_nothing_that_it_frees_saves_or_sees_differs(tmp_path):
+    write(tmp_path, {"s.py": FREES_AND_SAVES, "helper.py": HELPER})
+    observed, plain = cli(tmp_path, "s.py"), run([sys.executable, "s.py"], tmp_path)
+    assert plain.returncode == 0, plain.stderr
+    assert observed.stderr.splitlines()[1:-1] == plain.stdout.splitlines()
+
+
+@pytest.mark.parametrize("name", ["signal", "token", "platform", "dis", "copy", "types", "threading", "json"])
+def test_a_module_of_its_own_hides_the_standard_one(tmp_path, bare, name):
+    write(
+        tmp_path,
+        {f"{name}.py": "SIZES = [4]\n_shutdown = int", "s.py": f"from {name} import SIZES\nSIZES[3]"},
+    )
+    result = reprogen.generate("s.py", cwd=tmp_path, python=bare)
+    assert (result.status, result.failure.type) == ("confirmed", "IndexError")
+
+
+def test_a_module_in_latin_1_with_old_line_ends(tmp_path, bare):
+    (tmp_path / "old.py").write_bytes(b"# coding: latin-1\r# caf\xe9\rdef pick():\r    return [0][2]\r")
+    result = reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": "import old\nold.pick()"}), python=bare)
+    assert (result.status, result.failure.type) == ("confirmed", "IndexError")
+
+
+def test_a_script_may_empty_its_temporary_folder(tmp_path, bare):
+    script = "import shutil, tempfile\nshutil.rmtree(tempfile.gettempdir())\n[0][2]"
+    write(tmp_path, {"project/s.py": script, "temp/.keep": ""})
+    done = cli(
+        tmp_path / "project", "s.py", "--python", bare, env=os.environ | {"TMPDIR": f"{tmp_path}/temp"}
+    )
+    assert done.returncode == 0, done.stderr
+    assert os.listdir(tmp_path / "temp") == []
+
+
+def test_it_gets_what_the_shell_opened_for_it(tmp_path, bare):
+    write(tmp_path, {"s.py": "import sys\nprint('read', open(sys.argv[1]).read())"})
+    command = f"{shlex.join([*REPROGEN, 's.py', '--python', bare])} -- <(echo rows)"
+    assert "read rows" in run(["bash", "-c", command], tmp_path).stderr
 
 
 def test_prompts_can_be_answered(tmp_path):
@@ -83,9 +180,3 @@ def test_probes_do_not_change_what_code_computes():
     exec(compile(ast.parse(TRICKY), "m.py", "exec"), plain)
     assert probed["result"] == plain["result"] == [5, 7, 8, "  2 [2, 3]", True]
     assert recorder.time > 50
-
-
-def test_a_pickled_probe_is_harmless_where_reprogen_is_absent():
-    data = pickle.dumps(Recorder(hold_tensors=False).probe)
-    assert b"reprogen" not in data
-    assert pickle.loads(data)(3, "value") == "value"

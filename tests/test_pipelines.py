@@ -45,7 +45,7 @@ def test_a_checkpoint_is_rebuilt_without_its_weights(generate, runs_once_fixed, 
     script = f"torch.save({state}, 'Wurlitzer.pt')\n"
     script += "model = net()\nmodel.load_state_dict(torch.load('Wurlitzer.pt'))"
     result = generate(NET + script)
-    assert (result.status, result.cause_kept) == ("confirmed", True)
+    assert (result.status, result.level) == ("confirmed", "model")
     assert runs_once_fixed(result.code, *fix), result.code
 
 
@@ -120,7 +120,7 @@ UNDER = {
 def test_a_framework_is_dropped(generate, runs_once_fixed, tmp_path_factory, monkeypatch, name):
     monkeypatch.setenv("PYTHONPATH", str(write(tmp_path_factory.mktemp("installed"), FRAMEWORKS)))
     result = generate(UNDER[name])
-    assert (result.status, result.cause_kept) == ("confirmed", True)
+    assert (result.status, result.level) == ("confirmed", "model")
     assert f"The original ran under {name}; the repro does without." in result.markdown
     assert "`h *= 2` works in place" in result.what_matters[0].text
     assert runs_once_fixed(result.code, r"h \*= 2", "h = h * 2")

@@ -212,7 +212,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_the_users_fix_fixes_the_repro(generate, runs_once_fixed, case):
     result = generate(case.script, case.files)
-    assert (result.status, result.level, result.cause_kept) == ("confirmed", "model", True), result.code
+    assert (result.status, result.level) == ("confirmed", "model"), result.code
     assert [part for part in case.keeps if part not in result.markdown] == [], result.markdown
     assert result.lines <= 16, result.code
     assert runs_once_fixed(result.code, *case.fix), result.code

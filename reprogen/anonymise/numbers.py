@@ -1,6 +1,5 @@
 """Find the numbers of a program that could be part of a record: read from the run, or typed in."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +8,7 @@ import libcst as cst
 
 from ..draft.random_tensor import random_tensor
 from ..model import Tensor
-from ..privacy import Censor, significant_digits, two_digits
+from ..privacy import Censor, is_round, significant_digits, two_digits
 from ..syntax import build
 from ..syntax.program import Mark, Program
 from ..syntax.tree import Changes, Node, last_name, value_of, walk
@@ -53,7 +52,7 @@ def recorded_numbers(program: Program, vocabulary: Vocabulary) -> Iterator[Secre
         if (
             value in vocabulary.quoted_numbers and not is_a_key
         ):  # a message about limits must still make sense
-            others = [] if _is_round(value) else others[::-1]
+            others = [] if is_round(value) else others[::-1]
         yield [Disguise(_written(nodes, new), {str(value): str(new)}) for new in others if new != value]
 
 
@@ -96,16 +95,11 @@ def _is_measured(program: Program, node: Number, censor: Censor) -> bool:
     if not 0 < value < 1e300 or not program.mark(node).line:
         return False
     if isinstance(node, cst.Integer):
-        return value >= (1000 if is_listed else 100_000) and not (_is_round(value) or value in censor.sizes)
+        return value >= (1000 if is_listed else 100_000) and not (is_round(value) or value in censor.sizes)
     if re.fullmatch(r"0\.9+|1\.0+1", repr(value)):  # a margin, which must not be rounded away
         return False
     is_in_a_table = _table_around(program, node) or (is_listed and value > 1)
     return significant_digits(value) > (2 if is_in_a_table else 3 if is_listed else 4)
-
-
-def _is_round(value: float) -> bool:
-    is_binary = any(math.log2(near).is_integer() for near in (value - 1, value) if near > 1)
-    return significant_digits(value) <= 2 or (is_binary and value > 100)
 
 
 def _is_listed(program: Program, node: Node) -> bool:

@@ -57,7 +57,9 @@ def free_text(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
             continue
         # If an error quotes an option or a pattern, its spelling is the bug. Data may be spelt any way.
         is_word = bool(_WORD.fullmatch(text))
-        is_data = nodes[0].raw_value in vocabulary.listed or not (is_word or "->" in text)
+        was_recorded = any(program.mark(node).derived or not program.mark(node).line for node in nodes)
+        is_data = vocabulary.is_data(nodes[0].raw_value, was_recorded=was_recorded)
+        is_data = is_data or not (is_word or "->" in text)
         others = [stand_in(text)] if is_word else ["", stand_in(text)]
         others += [_veiled(text)] if is_data else []
         yield [

@@ -24,9 +24,8 @@ def censor_for(source: Program, recording: Recording, error: Raised | None) -> C
     sizes = {size for record in recording.records.values() for kind in record.kinds for size in kind.shape}
     keywords: set[str] = set()
     for built in recording.objects.values():
-        keywords |= {
-            str(key.value) for named in built.arguments[1:] for key in getattr(named, "keys", None) or ()
-        }
+        keys = (key for named in built.arguments[1:] for key in getattr(named, "keys", None) or ())
+        keywords |= {str(key.value) for key in keys if isinstance(key, Atom)}
         given = [item for part in built.arguments if isinstance(part, Container) for item in part.items]
         sizes |= {item.value for item in given if isinstance(item, Atom) and type(item.value) is int}
     sizes |= sizes_in(error) if error else set()
@@ -46,12 +45,28 @@ class Vocabulary:
         }
 
     @cached_property
-    def listed(self) -> set[str]:
+    def _listed(self) -> set[str]:
         """The strings that stand in its lists and tables, which is how data is typed in."""
         texts = self.source.find(cst.SimpleString)
         return {
             t.raw_value for t in texts if isinstance(self.source.parent[t], cst.Element | cst.DictElement)
         }
+
+    @cached_property
+    def _settings(self) -> dict[str, bool]:
+        """For each string: whether it is ever a default, a keyword's argument or a variable's value."""
+        found: dict[str, bool] = {}
+        for text in self.source.find(cst.SimpleString):
+            parent = self.source.parent[text]
+            is_set = isinstance(parent, cst.Param | cst.Assign | cst.AnnAssign) or getattr(
+                parent, "keyword", None
+            )
+            found[text.raw_value] = found.get(text.raw_value, False) or bool(is_set)
+        return found
+
+    def is_data(self, text: str, *, was_recorded: bool) -> bool:
+        """As opposed to an option. What the run read is data, even if the source happens to spell it too."""
+        return text in self._listed or (was_recorded and not self._settings.get(text, True))
 
     @cached_property
     def message(self) -> list[Node]:

@@ -27,9 +27,9 @@ _RUN_WORDS, _RUN_CHARACTERS = 3, 12  # less than this could be in any text
 _NEARBY, _PLACES = 120, 8  # the rest of a template stands this close to a run, at one of its first places
 _BLOCK = 1 << 20
 _HINTS = Path(__file__).parent.parent / "diagnose" / "rules"  # they quote other builds and releases of torch
-_LINKS = frozenset("a an and as at but by for from got in is not of on or to vs with x".split())  # noqa: SIM905
-_TYPES = re.compile(
-    r"torch|numpy|ndarray|Size|NoneType|None|<(path|address|number|file|url|token|user)>"
+_COMMON = re.compile(
+    r"an?|and|a[st]|but|by|expected|for|found|from|got|i[ns]|not|o[fnr]|to|vs|with|x"
+    r"|torch|numpy|ndarray|Size|NoneType|None|<(path|address|number|file|url|token|user)>"
     r"|(Float|Double|Half|BFloat16|Long|Int|Short|Char|Byte|Bool)?(Tensor)?|(u?int|b?float|complex)\d*|long|double"
 )
 
@@ -111,7 +111,7 @@ def _known_wording(text: str, source: bytes) -> tuple[list[tuple[int, int]], set
 def _is_harmless(atom: str, vocabulary: Vocabulary) -> bool:
     if atom[0].isdigit():
         return all(len(n) < 7 and vocabulary.censor.is_known(int(n)) for n in re.findall(r"\d+", atom))
-    is_common = atom in _LINKS or hasattr(builtins, atom) or _TYPES.fullmatch(atom) or is_torch_word(atom)
+    is_common = hasattr(builtins, atom) or _COMMON.fullmatch(atom) or is_torch_word(atom)
     return bool(is_common) or vocabulary.censor.is_name(atom)
 
 

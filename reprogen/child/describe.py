@@ -84,6 +84,8 @@ class Describer:
                     "is": "constant",
                     "code": f"torch.device({str(value)!r})" if is_device else str(value),
                 }
+            case ("container", cls, tuple(keys), _) if any(self._atom(key)["is"] != "atom" for key in keys):
+                return {"is": "object", "cls": self._class(cls) | {"role": "data"}}
             case ("container", cls, keys, items):
                 return {
                     "is": "container",

@@ -3,7 +3,9 @@
 import contextlib
 import importlib.machinery
 import importlib.util
+import io
 import sys
+import tokenize
 from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any
@@ -18,8 +20,9 @@ def read_source(path: str) -> str:
 
 
 def decode_source(data: bytes) -> str:
-    """Python also ends a line at a lone CR, where `importlib` would not find the declared encoding."""
-    return importlib.util.decode_source(data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
+    """Not `importlib`'s, which overlooks a lone CR as a line's end, and may import a script's `token.py`."""
+    lines = iter(data.splitlines(keepends=True))
+    return io.TextIOWrapper(io.BytesIO(data), tokenize.detect_encoding(lambda: next(lines, b""))[0]).read()
 
 
 def when_imported(name: str, callback: Callable[[Any], None]) -> None:

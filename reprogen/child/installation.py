@@ -16,6 +16,7 @@ class Installation:
     # The user's own packages, by the name that imports them: where each lies.
     editable: Mapping[str, str]
     local: Mapping[str, str]  # installed from a folder, or copied in
+    own_roots: Sequence[str]  # the folders that any of the user's own modules may be imported from
     wording: Sequence[str]  # the binaries that hold Python's and torch's messages
     # What this kernel lets a process do to confine itself.
     has_landlock: bool

@@ -9,6 +9,7 @@ ends, with its jobs, when stdin closes.
 import contextlib
 import gc
 import importlib
+import importlib.util
 import json
 import os
 import queue
@@ -142,6 +143,8 @@ def _preload(names: list[str]) -> bool:
             importlib.import_module(name)
     gc.freeze()  # or each fork's first collection would copy all these objects
     torch: Any = sys.modules.get("torch")
+    if torch is None:
+        return importlib.util.find_spec("torch") is None  # or else its import broke off half way
     return hasattr(torch, "cuda") and not torch.cuda.is_initialized()
 
 

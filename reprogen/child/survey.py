@@ -102,18 +102,20 @@ def _survey(project: Iterable[str]) -> Installation:
         for name, path in _modules_in(folder)
         if (folder, name) not in claimed and name not in needed and _is_source(path)
     }
-    given = {os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep)}
+    given = {os.path.abspath(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry}
     names = [name for each in own if each.is_editable for name in each.modules]
     for folder in (entry for entry in others if entry not in given):  # a .pth file names it
         names += [name for name, path in _modules_in(folder) if os.path.exists(f"{path}/__init__.py")]
     holders = {os.path.dirname(path) for path in (*loose, *needed.values())}
+    editable = {name: path for name, path in _locations(names).items() if not is_within(path, libraries)}
     return Installation(
         libraries=libraries,
         runtime=_runtime(),
         search_path=[e for e in entries if (e in sites and e in given) or (e in others and e in holders)],
         user_base=site.getuserbase(),
-        editable={name: path for name, path in _locations(names).items() if not is_within(path, libraries)},
+        editable=editable,
         local=local,
+        own_roots=[*others, *map(os.path.dirname, (*editable.values(), *local.values()))],
         wording=_wording(needed.get("torch")),
         has_landlock=works_in_a_fork(lambda: landlock.restrict({}, lists=False)),
         has_seccomp=works_in_a_fork(lambda: seccomp.restrict(network=True, stranger=True)),

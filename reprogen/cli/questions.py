@@ -12,7 +12,8 @@ from ..errors import InputError
 def chosen_python(given: str | None) -> str | None:
     from ..runner.interpreter import active_python
 
-    if given is None and (given := active_python()):
+    is_named = getattr(sys.modules["__main__"], "__package__", None) == "reprogen"  # `python -m reprogen`
+    if given is None and not is_named and (given := active_python()):
         click.echo(f"reprogen: Using the active environment's Python, {given}", err=True)
     return given
 

@@ -270,7 +270,8 @@ class Synthesiser:
 
     def _construction(self, built: Built) -> str:
         positional, named = built.arguments
-        assert isinstance(positional, Container) and isinstance(named, Container)
+        if not (isinstance(positional, Container) and isinstance(named, Container)):
+            raise Unwritable
         parts = [self._code(item, None) for item in positional.items]
         for key, item in zip(named.keys or (), named.items, strict=True):
             name, code = self.censor.text(str(key.value)), self._code(item, None)

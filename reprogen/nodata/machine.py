@@ -28,9 +28,10 @@ from .trees import statements as statements_of
 DEVICE = CHOICES["cuda"]
 # A job's only answer is its error.
 _QUESTION = """
-import importlib.util, torch
+import importlib.util
 missing = [name for name in {names!r} if not importlib.util.find_spec(name)]
-raise LookupError(" ".join([str(torch.cuda.is_available()), *missing]))
+has_gpu = bool(importlib.util.find_spec("torch")) and __import__("torch").cuda.is_available()
+raise LookupError(" ".join([str(has_gpu), *missing]))
 """
 _CUDA_ONLY = re.compile(r"torch\.cuda\.(set_device|synchronize|current_device|get_device_\w+|reset_\w+)\(")
 _PROGRESS = re.compile(r"\w+\.(set_postfix|set_description)\w*\(")

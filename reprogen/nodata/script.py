@@ -2,7 +2,7 @@
 
 import ast
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..child.imports import read_source
@@ -17,6 +17,7 @@ from .target import target_of
 
 _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg")
 _MAX_SETTINGS_BYTES = 16_000  # a longer file is taken for data
+_Modules = dict[Path, tuple[Path, ast.Module]]  # by the path that imports it: each file, and its tree
 
 
 def prepare_script(
@@ -29,9 +30,16 @@ def prepare_script(
 ) -> Prepared:
     script, target = Path(path), target_of(None, expect)
     text, tree = _read(script)
-    modules = _modules(tree, script.parent, script.parent, {})
-    files = {file.relative_to(script.parent).as_posix(): file.read_bytes() for file in modules}
-    trees = [tree, *modules.values()]
+    installation = pool.python.installation
+    roots = [script.parent, *map(Path, installation.own_roots)]
+
+    def locate(name: Path) -> Path | None:
+        file = next((root / name for root in roots if (root / name).is_file()), None)
+        return file if file and not installation.is_published(str(file)) else None
+
+    modules = _modules(tree, Path(), locate, {})
+    files = {name.as_posix(): file.read_bytes() for name, (file, _) in modules.items()}
+    trees = [tree, *(module for _, module in modules.values())]
     strings = [n.value for t in trees for n in ast.walk(t) if isinstance(n, ast.Constant)]
     files |= _settings(script.parent, [*args, *(value for value in strings if isinstance(value, str))])
     filler = Filler(os.fspath(path), pool, inputs, target, text, args=args, files=files, modules=trees[1:])
@@ -51,23 +59,23 @@ def _read(path: Path) -> tuple[str, ast.Module]:
 
 
 def _modules(
-    tree: ast.Module, folder: Path, root: Path, found: dict[Path, ast.Module]
-) -> dict[Path, ast.Module]:
-    """The files under `root` that a tree in `folder` imports, directly or not."""
-    for file in _imported(tree, folder, root):
-        if file not in found and file.is_file() and file.is_relative_to(root):
-            found[file] = _read(file)[1]
-            _modules(found[file], file.parent, root, found)
+    tree: ast.Module, folder: Path, locate: Callable[[Path], Path | None], found: _Modules
+) -> _Modules:
+    """The user's files that a tree imports, directly or not. `folder` is that of its package."""
+    for name in _imported(tree, folder):
+        if name not in found and (file := locate(name)):
+            found[name] = file, _read(file)[1]
+            _modules(found[name][1], name.parent, locate, found)
     return found
 
 
-def _imported(tree: ast.Module, folder: Path, root: Path) -> Iterator[Path]:
+def _imported(tree: ast.Module, folder: Path) -> Iterator[Path]:
     for node in ast.walk(tree):
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
         level, module = getattr(node, "level", 0), getattr(node, "module", None) or ""
         for alias in node.names:
-            place = [root, folder, *folder.parents][min(level, len(folder.parents) + 1)]
+            place = [Path(), folder, *folder.parents][min(level, len(folder.parents) + 1)]
             for part in filter(None, f"{module}.{alias.name}".split(".")):
                 place /= part
                 yield from (place / "__init__.py", place.with_name(f"{part}.py"))

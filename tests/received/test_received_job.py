@@ -34,10 +34,9 @@ def test_a_notebook_reports_cells_and_no_outputs(tmp_path, shared_pool):
     assert reprogen.generate(recording="run.json", cwd=tmp_path).code == result.code
 
 
-def test_a_post_on_stdin_is_warned_of_and_its_guess_labelled(tmp_path):
-    done = cli(tmp_path, "-", input=POST)
+def test_a_post_on_stdin_has_its_guess_labelled(tmp_path):
+    done = cli(tmp_path, "-", "-y", input=POST)
     assert done.returncode == 0, done.stderr
-    assert "this runs the code in the post" in done.stderr
     assert "guess" in (tmp_path / "repro.py").read_text()
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from forum import rendered
 
+import reprogen
 from reprogen.errors import InputError
 from reprogen.failure import headline
 from reprogen.nodata.inputs import parse_inputs
@@ -119,7 +120,6 @@ def test_the_code_runs_under_the_guard(pool, tmp_path):
     [
         ("It fails, please help.\n\nKeyError: 'a'", [], "no Python code"),
         ("y = nn.Linear(3, 2)(x.float())", ["z=float32[2]"], "needs no such input; it lacks x"),
-        ("from ours import Net\nnet = Net()\nnet(x).backward()\n\nKeyError: 'a'", [], "`Net` is missing"),
         (
             "class A(nn.Module):\n  def forward(self, x):\n    return helper(x).float()\n\nKeyError: 'a'",
             [],
@@ -128,6 +128,65 @@ def test_the_code_runs_under_the_guard(pool, tmp_path):
         ("x.float().no_such_method()\n\nKeyError: 'a'", [], "--input 'x=DTYPE"),
     ],
 )
-def test_what_is_lacking_is_named(pool, post, inputs, cause):
+def test_what_is_lacking_is_named(shared_pool, post, inputs, cause):
     with pytest.raises(InputError, match=re.escape(cause)):
-        prepare(pool, post, *inputs)
+        reprogen.generate(text=post, inputs=inputs)
+
+
+def fenced(code, output=""):
+    return f"It fails:\n\n```python\nimport torch\n{code}\n```\n\n```\n{output}\n```\n"
+
+
+@pytest.mark.parametrize("output", ["", "KeyError: 'a'"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import ours\nours.blur(torch.ones(2))",
+        "from ours import blur\ny = blur(torch.ones(2))\ny.sum()",
+        "from ours import Net\nnet = Net()\nnet(x).backward()",
+    ],
+)
+def test_code_that_needs_a_missing_package_has_not_passed(shared_pool, code, output):
+    result = reprogen.generate(text=fenced(code, output))
+    assert (result.status, result.code) == ("missing_package", None)
+    assert "ours" in result.reason
+
+
+def test_other_code_that_was_left_out_has_not_passed(shared_pool):
+    with pytest.raises(InputError, match="`blur` is missing"):
+        reprogen.generate(text=fenced("blur(torch.ones(2))"))
+    assert reprogen.generate(text=fenced("print(torch.load('a.pt').keys())")).status == "missing_file"
+    plots = "import matplotlib.pyplot as plt\nx = torch.ones(2)\nplt.plot(x)"
+    assert reprogen.generate(text=fenced(plots)).status == "succeeded"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "Segmentation fault (core dumped)",
+        "Process finished with exit code 134",
+        "Killed",
+        'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    f()\nours.BadShape: no',
+        "fatal error: the kernel image is invalid",
+    ],
+)
+def test_no_other_error_confirms_a_posted_one(shared_pool, output):
+    with pytest.raises(InputError, match=r"is invalid for input.*not with the posted error"):
+        reprogen.generate(text=fenced("torch.ones(2).view(3)", output))
+
+
+def test_a_posted_crash_is_confirmed_by_that_crash(shared_pool):
+    result = reprogen.generate(text=fenced("import os\nos.abort()", "Aborted (core dumped)"))
+    assert (result.status, result.failure.type) == ("confirmed", "SIGABRT")
+
+
+def test_the_lack_of_a_gpu_confirms_nothing(shared_pool):
+    with pytest.raises(InputError, match="needs a GPU"):
+        reprogen.generate(text=fenced("raise RuntimeError('No supported gpu backend found!')"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "cp1252"])
+def test_a_post_opens_however_it_was_saved(tmp_path, shared_pool, encoding):
+    text = fenced("torch.ones(2).view(3)  # größe").replace("\n", "\r\n")
+    (tmp_path / "post.md").write_bytes(text.encode(encoding))
+    assert reprogen.generate("post.md", cwd=tmp_path).code.endswith("torch.ones(2).view(3)\n")
