@@ -9,7 +9,7 @@ from .model import Raised
 _NOISE = [
     (re.compile(pattern, re.DOTALL), mask)
     for pattern, mask in (
-        (r"(?:[A-Za-z]:\\|(?<![\w.])[.~]*/)[^\s'\",:)]+", "<path>"),
+        (r"(?:[A-Za-z]:\\|(?<![\w.~])[.~]*/)[^\s'\",:)]+", "<path>"),
         (r"\b0x[0-9a-fA-F]+", "<address>"),
         (r"\b(rank|process|GPU|Process) ?\d+", r"\1"),
         (r"\b(version) \d+", r"\1"),
@@ -18,7 +18,7 @@ _NOISE = [
         (r'("[^"]+", "[^"]+")(, "[^"]+")+\.', r"\1."),  # a long list of a checkpoint's keys
         (r"\b(tensor|array)\([\[\d-].*", r"\1"),
         (r"(?<![\w.])-?\d+\.\d+(e[-+]?\d+)?", "<number>"),
-        (r"\b[\w.]*<locals>\.", ""),
+        (r"(?<![\w.])[\w.]*<locals>\.", ""),
         (r"(?<=[a-zA-Z])__\d+\b", ""),
     )
 ]

@@ -66,6 +66,8 @@ def test_the_fewest_real_values_are_kept_on_request(tmp_path):
     assert (done.returncode, len(list(tmp_path.glob("out/values-*.pt")))) == (0, 1)
     assert "hold your real data" in done.stderr
     assert "singular" in run([done.args[0], "out/repro.py"], tmp_path).stderr
+    checked = reprogen.check(tmp_path / "out/repro.py", run=True, yes=True)
+    assert (checked.findings, len(checked.reproduced)) == ((), 1)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import libcst as cst
 from ..model import Tensor
 from ..privacy import Censor
 from ..result import Review
-from ..syntax.names import own_name
+from ..syntax.names import restore_names
 from ..syntax.program import Program
 from ..syntax.prune import is_target
 from ..syntax.scopes import import_parts
@@ -19,8 +19,9 @@ _CUSTOMARY = frozenset({"self", "_", "__init__", "forward"})
 
 
 def review(program: Program, censor: Censor) -> Review:
+    program = restore_names(program, all_of_them=True)
     definitions = [node for node in program.parent if isinstance(node, cst.ClassDef | cst.FunctionDef)]
-    names = [own_name(node.name.value) for node in definitions]
+    names = [node.name.value for node in definitions]
     imported = {
         import_parts(node)[1].partition(".")[0] for node in program.parent if isinstance(node, Import)
     }

@@ -17,12 +17,12 @@ _Text = cst.SimpleString | cst.FormattedString
 _WORD = re.compile(r"[^\W\d][\w.-]{0,39}")
 _PREFIX = re.compile(r"(\w+\.)+")
 _TAKES_A_PATTERN = re.compile(r"(?i)einsum|rearrange|reduce|repeat")
-# What layers are called everywhere, so that a checkpoint's key made of these says nothing of its owner.
+# What layers are called everywhere, so that a name or a checkpoint's key made of these says nothing of its owner.
 _LAYER_WORDS = frozenset(
     """
     attention attn backbone base block blocks bn cls classifier conv decoder dense downsample emb embed
     embedding embeddings encoder fc features final gru head hh hidden ih in input l layer layers lm ln lstm
-    mlp model net network norm out output pos proj rnn stem transformer
+    k mlp model net network norm o out output pos proj q rnn stem transformer v
     """.split()  # noqa: SIM905
 )
 
@@ -51,7 +51,11 @@ def free_text(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
         yield [Disguise(dict.fromkeys(parts)), Disguise(veiled)]
     for text, nodes in groups.items():
         if PARAMETER.fullmatch(text) or _PREFIX.fullmatch(text):
-            if names := {part: stand_in(part) for part in text.split(".") if not _is_usual(part, vocabulary)}:
+            if names := {
+                part: stand_in(part)
+                for part in text.split(".")
+                if not (_is_customary(part) or vocabulary.censor.is_name(part))
+            }:
                 key = ".".join(names.get(part, part) for part in text.split("."))
                 yield [Disguise(_written(nodes, key), names)]
             continue
@@ -92,6 +96,8 @@ def _may_stay(program: Program, node: _Text, vocabulary: Vocabulary) -> bool:
     if isinstance(node, cst.FormattedString):
         return all(is_torch_word(f"{part.value}0") for part in _words_of(node))  # as in f"cuda:{rank}"
     text = node.raw_value
+    if _WORD.fullmatch(text) and _is_customary(text):
+        return True
     if isinstance(parent, cst.Arg) and not parent.keyword:
         if "->" in text and _TAKES_A_PATTERN.fullmatch(last_name(program.parent[parent])):
             return True
@@ -102,12 +108,11 @@ def _may_stay(program: Program, node: _Text, vocabulary: Vocabulary) -> bool:
     return is_key and is_the_sources and bool(_WORD.fullmatch(text))
 
 
-def _is_usual(part: str, vocabulary: Vocabulary) -> bool:
-    words = (word for word in re.split(r"[_\d]+", part) if word)
-    is_common = all(word in _LAYER_WORDS or is_torch_word(word) for word in words) and not re.search(
-        r"\d{3}", part
+def _is_customary(name: str) -> bool:
+    words = filter(None, re.split(r"[_\d]+", name))
+    return all(word in _LAYER_WORDS or is_torch_word(word) for word in words) and not re.search(
+        r"\d{3}", name
     )
-    return is_common or vocabulary.censor.is_name(part)
 
 
 def _stand_ins(program: Program, vocabulary: Vocabulary) -> Callable[[str], str]:

@@ -88,7 +88,7 @@ def _hidden_causes(error: Error, *others: Hint) -> list[Hint]:
 
 
 @rule(
-    r"(?:GET|FIND) was unable to find an engine",
+    r"(?:GET|FIND) was unable to find an engine(?: to execute this computation)?",
     r"Unable to find a valid cuDNN algorithm",
     r"CUDNN_STATUS_(?:NOT_INITIALIZED|INTERNAL_ERROR|EXECUTION_FAILED|ALLOC_FAILED|MAPPING_ERROR)",
 )
