@@ -14,6 +14,13 @@ from .report.stamp import is_unedited
 _MAX_OWN_CHARACTERS = 1 << 20
 
 
+def working_folder() -> Path:
+    try:
+        return Path.cwd()
+    except OSError as error:
+        raise InputError(f"the working folder cannot be used: {error.strerror}") from error
+
+
 def ensure_writable(
     path: Path, inputs: Iterable[str | Path], *, force: bool, advice: str = "use --force to overwrite it"
 ) -> None:

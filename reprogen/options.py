@@ -33,5 +33,7 @@ class Options:
                 raise InputError("until must be nan or warning:REGEX")
             try:
                 re.compile(f"(?:{pattern})")
-            except re.error as error:
-                raise InputError(f"until has a bad regular expression: {error.msg}") from error
+            except (re.error, OverflowError, RecursionError) as error:
+                raise InputError(
+                    f"until has a bad regular expression: {getattr(error, 'msg', error)}"
+                ) from error

@@ -11,7 +11,7 @@ from pathlib import Path
 from .cancellation import Cancelled, cancelled_by
 from .diagnose import Machine, ensure_not_cpp, hints
 from .errors import InputError, InternalError, Interrupted, ReprogenError
-from .files import ensure_writable, unused_name
+from .files import ensure_writable, unused_name, working_folder
 from .options import Options
 from .origins import saved
 from .origins.evidence import Evidence, Origin
@@ -74,7 +74,7 @@ def generate(
         until=until,
         device=device,
     )
-    folder, given = Path(cwd or ".").absolute(), list(inputs)
+    folder, given = Path(cwd).absolute() if cwd else working_folder(), list(inputs)
     if not folder.is_dir():
         raise InputError("is not a folder", str(folder))
     if script is None and text is None and recording is None:

@@ -6,7 +6,7 @@ import math
 import os
 import re
 import socket
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from .tokens import TOKENS
 
@@ -102,6 +102,11 @@ def is_round(number: float) -> bool:
     return significant_digits(number) <= 2 or is_binary
 
 
+def _is_short(number: float) -> bool:
+    is_small = number < (1000 if isinstance(number, int) else 1)
+    return number < 1e300 and (is_round(number) or (is_small and significant_digits(number) < 4))
+
+
 class Censor:
     """Decides how the values of the user's run are written in a draft. `anonymise` has the last word."""
 
@@ -112,19 +117,20 @@ class Censor:
         numbers: Iterable[float],
         sizes: Iterable[int],
         keywords: Iterable[str] = (),
+        quoted: Iterable[int] = (),
     ) -> None:
-        """`sizes` are those of tensors, layers and the error, and `keywords` those that layers were given.
+        """`names`, `literals` and `numbers` are what the source spells out.
 
-        The rest are what the source spells out.
+        `sizes` are those of tensors and layers, `keywords` those that layers were given, and `quoted` the
+        numbers in torch's error.
         """
         self._names = frozenset(names)
         self._literals = frozenset(literals)
         # Longer ones may be data that was typed in.
-        self._numbers = frozenset(
-            n for n in numbers if n < 1e300 and (is_round(n) or significant_digits(n) < 4)
-        )
-        self.sizes = frozenset(sizes)
+        self._numbers = frozenset(filter(_is_short, numbers))
+        self.sizes, self.quoted = frozenset(sizes), frozenset(quoted)
         self.borrowed = frozenset(keywords) - self._names  # a draft needs them, but they may be data
+        self._rounded: dict[int, dict[int, int]] = {}
         self.stand_ins: dict[str, str] = {}
         self.recorded: set[float] = set()  # the numbers that `number` has let into a draft, unsigned
 
@@ -140,6 +146,10 @@ class Censor:
         return bool(parts) and all(part in known or is_torch_word(part) for part in parts)
 
     def text(self, text: str) -> str:
+        if self.is_public(text) and PARAMETER.fullmatch(text):  # a layer may be named after data
+            return ".".join(
+                self.stand_ins.get(part, part) if part.isidentifier() else part for part in text.split(".")
+            )
         if self.is_public(text):
             return text
         if _DECIMAL.fullmatch(text):  # as YAML reads `1e-3`
@@ -155,15 +165,30 @@ class Censor:
 
     def _coarse(self, number: float) -> float:
         if isinstance(number, int):
-            return number if abs(number) < 100_000 else self.bound(number)
+            return number if abs(number) < 100_000 or self.bound(number) == number else self.rounded(number)
         is_setting = abs(number) < 1 and float(f"{number:.3g}") == number  # such as 0.999
         return number if is_setting or abs(number) in self._numbers else two_digits(number)
 
+    def rounded(self, number: int) -> int:
+        """To two digits; but different numbers stay different, as ids must."""
+        base = int(two_digits(number))
+        alike = self._rounded.setdefault(base, {})
+        return base + alike.setdefault(number, len(alike))
+
     def is_known(self, number: float) -> bool:
         """It shows anyway, or is as small as a count of layers."""
-        return abs(number) in self._numbers or number in self.sizes or number in range(_FEW + 1)
+        return (
+            abs(number) in self._numbers
+            or number in self.sizes
+            or number in self.quoted
+            or number in range(_FEW + 1)
+        )
 
     def bound(self, number: int, direction: int = 0) -> int:
         """An extreme of the data stays exact only if it is small, or next to a number that shows anyway."""
-        shown = abs(number) in self._numbers or any(number + step in self.sizes for step in range(-16, 17))
+        shown = abs(number) in self._numbers or is_near(number, self.sizes) or is_near(number, self.quoted)
         return number if abs(number) < 1000 or shown else int(two_digits(number, direction))
+
+
+def is_near(number: int, sizes: Container[float]) -> bool:
+    return any(number + step in sizes for step in range(-16, 17))

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pty
+import shlex
 import signal
 import subprocess
 import sys
@@ -68,6 +69,7 @@ def test_nothing_to_reproduce(tmp_path, script, flags, status, says):
         (["s.py", "--report", "loop"], "symbolic links"),
         (["s.py", "--save", "loop"], "symbolic links"),
         (["chain.ipynb"], "cell 1 is nested more than 100 levels"),
+        (["s.py", "--until", "warning:a{99999999999}"], "bad regular expression"),
         (["deep.ipynb"], "nested too deeply"),
     ],
 )
@@ -125,6 +127,19 @@ def test_a_full_stdout_is_named_and_the_repro_kept(tmp_path, bare, flags):
         )
     assert (done.returncode, b"stdout: cannot be written" in done.stderr) == (2, True)
     assert "# Confirmed" in (tmp_path / "repro.py").read_text()
+
+
+@pytest.mark.parametrize("streams", [">&-", "2>&-", "<&-", "2>/dev/full", "2>&1 | true"])
+def test_streams_that_take_nothing_cost_no_repro(tmp_path, bare, streams):
+    command = f"{shlex.join([*REPROGEN, 's.py', '--python', bare])} {streams}"
+    done = run(["bash", "-o", "pipefail", "-c", command], write(tmp_path, {"s.py": "[0][1]"}))
+    assert (done.returncode, (tmp_path / "repro.py").exists()) == (0, True)
+
+
+def test_a_script_that_removes_the_working_folder(tmp_path, bare):
+    write(tmp_path, {"s.py": "import os, shutil\nshutil.rmtree(os.getcwd())\n[0][1]", "run/.keep": ""})
+    assert cli(tmp_path / "run", "../s.py", "--python", bare).returncode == 0
+    assert (tmp_path / "run/repro.py").exists()
 
 
 def test_without_a_terminal_nothing_runs_twice(monkeypatch):

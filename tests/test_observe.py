@@ -103,6 +103,47 @@ def test_nothing_that_it_frees_saves_or_sees_differs(tmp_path):
     assert observed.stderr.splitlines()[1:-1] == plain.stdout.splitlines()
 
 
+LEAVES_FILES_OPEN = """
+    import atexit, sys, weakref
+    atexit.register(lambda: print("ended by", getattr(sys, "last_type", None)))
+    class Trainer:
+        def __init__(self, name):
+            self.log = open(name, "w")
+            self.log.write("kept")
+        def fit(self):
+            local, given = open("local", "w"), locals()
+            local.write("kept")
+            part = set()
+            weakref.finalize(part, print, "freed")
+            try:
+                [0][1]
+            except IndexError:
+                del part
+                print(sorted(given))
+            ENDING
+    for_good = Trainer("global")
+    Trainer("attribute").fit()
+"""
+
+
+@pytest.mark.parametrize("ending", ["pass", "sys.exit(0)", "sys.exit('no')", "{}[1]"])
+def test_it_ends_as_under_python_and_loses_no_buffered_write(tmp_path, bare, ending):
+    def left():
+        return [(tmp_path / name).read_text() for name in ("local", "attribute", "global")]
+
+    write(tmp_path, {"s.py": LEAVES_FILES_OPEN.replace("ENDING", ending)})
+    plain, expected = run([bare, "s.py"], tmp_path), left()
+    lines = cli(tmp_path, "s.py", "--python", bare).stderr.splitlines()
+    assert [line for line in lines if line in plain.stdout.splitlines()] == plain.stdout.splitlines()
+    assert left() == expected
+    assert expected[:2] == ["kept", "kept"]
+
+
+def test_a_breakpoint_stops_in_the_script(tmp_path, bare):
+    write(tmp_path, {"s.py": "breakpoint()\nsize = 3"})
+    assert "s.py(" in cli(tmp_path, "s.py", "--python", bare, input="c\n").stderr
+
+
 @pytest.mark.parametrize("name", ["signal", "token", "platform", "dis", "copy", "types", "threading", "json"])
 def test_a_module_of_its_own_hides_the_standard_one(tmp_path, bare, name):
     write(

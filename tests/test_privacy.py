@@ -139,6 +139,28 @@ def test_weights_typed_into_the_source(generate):
     assert "[71.0, 69.0], (0.9, 0.999)" in result.code
 
 
+def test_ids_typed_into_the_source_stay_distinct_but_not_themselves(tmp_path, bare):
+    write(
+        tmp_path,
+        {"s.py": "beds = {482133: 1, 482134: 2}\nfor patient in [482133, 482177]:\n    beds[patient]"},
+    )
+    result = reprogen.generate("s.py", cwd=tmp_path, python=bare, level="script")
+    assert (result.status, "4821" in outputs(result)) == ("confirmed", False)
+
+
+def test_an_id_that_torch_quotes_is_coarsened(generate):
+    script = (
+        "ids = torch.tensor([int(n) for n in open('ids')])\nnn.functional.nll_loss(torch.ones(3, 4), ids)"
+    )
+    result = generate(script, {"ids": "482133\n481007\n480551"})
+    assert (result.status, re.findall(r"48(?!00)\d{4}", outputs(result))) == ("confirmed", [])
+
+
+def test_a_misspelt_option_in_a_table_of_settings_stays(tmp_path, bare):
+    write(tmp_path, {"s.py": "config = {'schedule': 'cosin'}\n{'linear': 1}[config['schedule']]"})
+    assert reprogen.generate("s.py", cwd=tmp_path, python=bare).failure.message == "'cosin'"
+
+
 def test_a_checkpoint_keeps_only_customary_names(generate):
     script = """
         torch.save({"fc.weight": torch.ones(1), "heads.Zzclient.weight": torch.ones(1)}, "saved.pt")

@@ -103,8 +103,14 @@ def test_a_timeout_interrupts_and_kills_only_after_the_grace(tmp_path, bare, mon
     monkeypatch.setattr("reprogen.runner.observe.GRACE_SECONDS", 1)
     result = reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": PATIENT}), python=bare, timeout=3)
     assert result.status == "timed_out"
-    assert (tmp_path / "signals").read_text().split() in (["SIGINT"], ["SIGTERM"])
+    assert (tmp_path / "signals").read_text().split() == ["SIGINT"]
     assert not is_running((tmp_path / "pid").read_text())
+
+
+def test_a_timeout_interrupts_a_background_job_too(tmp_path, command):
+    write(tmp_path, {"s.py": "import time\ntry: time.sleep(600)\nfinally: open('saved', 'w')"})
+    subprocess.run(["bash", "-c", f"{command} s.py --timeout 3 -q & wait"], cwd=tmp_path, check=True)
+    assert (tmp_path / "saved").exists()
 
 
 def test_a_child_that_is_meant_to_outlive_it_does(tmp_path, bare):

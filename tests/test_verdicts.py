@@ -111,6 +111,10 @@ def test_a_repro_that_fails_nine_times_in_ten_is_not_confirmed(pool):
 
 HANDLED = "import sys\ndef pick():\n    return [1][7]\n"
 GOT_OVER = {
+    "a fallback that is refused": """
+try: size = pick()
+except IndexError: size = 10
+if size > 5: sys.exit(1)""",
     "a fallback": """
 try: size = pick()
 except IndexError: size = 1
@@ -158,6 +162,12 @@ def test_a_caught_error_counts_only_if_the_script_gave_up_over_it(tmp_path, bare
     assert result.status == ("exited" if name in GOT_OVER else "confirmed")
 
 
+def test_a_check_that_fails_inside_a_handler_is_the_failure(tmp_path, bare):
+    script = "try: size = pick()\nexcept IndexError:\n    size = 7\n    if 32 % size: raise ValueError('no')"
+    result = reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": HANDLED + script}), python=bare)
+    assert (result.status, result.failure.type) == ("confirmed", "ValueError")
+
+
 def test_training_on_inside_a_handler_is_getting_over_it(tmp_path, shared_pool):
     script = """
         import sys, torch
@@ -180,6 +190,10 @@ def test_training_on_inside_a_handler_is_getting_over_it(tmp_path, shared_pool):
             "unconfirmed",
         ),
         ("def check(names):\n    assert len(names) > 0\ncheck(glob.glob('*.png'))", "unconfirmed"),
+        ("if len(os.listdir()) < 100:\n    raise RuntimeError('incomplete')", "unconfirmed"),
+        ("def drop(rate):\n    if rate > 1:\n        raise ValueError('no')\ndrop(1.5)", "confirmed"),
+        ("if len(os.sep) * 2 > 1:\n    assert os.path.exists('weights')", "unconfirmed"),
+        ("def split(n):\n    if n % 2:\n        assert False, 'odd'\nsplit(3)", "confirmed"),
         ("def main():\n    raise ValueError('no')\nmain()", "unconfirmed"),
         ("def split(width, heads):\n    assert width % heads == 0\nsplit(10, 4)", "confirmed"),
         ("class Base:\n    def step(self):\n        raise NotImplementedError\nBase().step()", "confirmed"),
@@ -196,6 +210,8 @@ def test_a_repro_must_show_something(tmp_path, bare, script, status, level):
     ("script", "is_kept"),
     [
         ("for x, y in load(7):\n    nn.Linear(5, 3)(x)", True),
+        # The line that drops a column too many is not in the repro.
+        ("import numpy as np\nx = torch.tensor(np.ones((6, 5), 'f')[:, :-2])\nnn.Linear(4, 3)(x)", False),
         # No control passes.
         ("for x, y in load(7):\n    nn.Linear(2, 3)(x).no_such_method()", False),
         # One does, but the weights' computation is not in the repro.

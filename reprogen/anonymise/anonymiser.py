@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from ..syntax.names import restore_names
 from ..syntax.program import Program
 from ..syntax.tree import Changes
-from .numbers import recorded_numbers, typed_numbers
+from .numbers import planted_numbers, recorded_numbers, typed_numbers
 from .secret import Disguise, Secret
 from .strings import borrowed_keywords, free_text, without_sensitive_text
 from .vocabulary import Vocabulary
 
 # Whether a program still does its job, given that the error's words change in this way.
 Test = Callable[[Program, Mapping[str, str]], bool]
-_FINDERS = (free_text, borrowed_keywords, recorded_numbers, typed_numbers)
+_FINDERS = (free_text, borrowed_keywords, recorded_numbers, planted_numbers, typed_numbers)
 
 
 def anonymised(program: Program, vocabulary: Vocabulary, holds: Test | None = None) -> Program:

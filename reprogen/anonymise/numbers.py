@@ -8,10 +8,10 @@ import libcst as cst
 
 from ..draft.random_tensor import random_tensor
 from ..model import Tensor
-from ..privacy import Censor, is_round, significant_digits, two_digits
+from ..privacy import Censor, is_near, is_round, significant_digits, two_digits
 from ..syntax import build
 from ..syntax.program import Mark, Program
-from ..syntax.tree import Changes, Node, last_name, value_of, walk
+from ..syntax.tree import Changes, Node, find, last_name, value_of, walk
 from .secret import Disguise, Secret
 from .vocabulary import Vocabulary
 
@@ -19,6 +19,7 @@ Number = cst.Integer | cst.Float
 _HOLDERS = (cst.Element, cst.DictElement)
 _MAKES_AN_ARRAY = re.compile(r"(?i)\w*tensor|(as)?array")
 _TABLE_PARTS = (cst.List, cst.Tuple, cst.Element, cst.UnaryOperation, cst.Integer, cst.Float)
+_LONG_LABEL = 10_000
 _LONG_TABLE = 16  # numbers; whatever they are, so many are data
 
 
@@ -44,16 +45,28 @@ def recorded_numbers(program: Program, vocabulary: Vocabulary) -> Iterator[Secre
     private = {
         value: nodes
         for value, nodes in read_from_the_run(program, censor).items()
-        if value > 1 and not censor.is_known(value)
+        if value > 1
+        and not (censor.is_known(value) or (type(value) is int and value >= 100 and is_round(value)))
         if not all(_picks_the_sample(program, node, vocabulary) for node in nodes)
     }
     for rank, (value, nodes) in enumerate(private.items(), 1):
-        others = [rank, two_digits(value)]
+        others = [rank, _rounded(value, censor)]
         if (
             value in vocabulary.quoted_numbers and not is_a_key
         ):  # a message about limits must still make sense
             others = [] if is_round(value) else others[::-1]
         yield [Disguise(_written(nodes, new), {str(value): str(new)}) for new in others if new != value]
+
+
+def planted_numbers(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
+    """An extreme that is exact only because torch's error quotes it may be an id."""
+    plants = (
+        node for node in program.statements if program.mark(node).planted and isinstance(node, cst.Assign)
+    )
+    for node in (part for plant in plants for part in find(plant.value, cst.Integer)):
+        if (value := value_of(node)) >= _LONG_LABEL and not is_near(value, vocabulary.censor.sizes):
+            others = dict.fromkeys(int(two_digits(value, direction)) for direction in (0, 1))
+            yield [Disguise(_written([node], new), {str(value): str(new)}) for new in others if new != value]
 
 
 def typed_numbers(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
@@ -66,9 +79,17 @@ def typed_numbers(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
             groups[call] = cells
     for holder, nodes in groups.items():
         ones = [Disguise(_written(nodes, 1))] if len(nodes) > _LONG_TABLE else []
-        rounded = {old: new for n in nodes for old, new in _written([n], two_digits(value_of(n))).items()}
-        in_message = {n.value: str(two_digits(value_of(n))) for n in nodes if isinstance(n, cst.Integer)}
+        rounded = {
+            old: new for n in nodes for old, new in _written([n], _rounded(value_of(n), censor)).items()
+        }
+        in_message = {
+            n.value: str(_rounded(value_of(n), censor)) for n in nodes if isinstance(n, cst.Integer)
+        }
         yield [*_random(program, holder, censor), *ones, Disguise(rounded, in_message)]
+
+
+def _rounded(value: float, censor: Censor) -> float:
+    return censor.rounded(value) if isinstance(value, int) else two_digits(value)
 
 
 def _random(program: Program, call: object, censor: Censor) -> Iterator[Disguise]:
@@ -95,7 +116,9 @@ def _is_measured(program: Program, node: Number, censor: Censor) -> bool:
     if not 0 < value < 1e300 or not program.mark(node).line:
         return False
     if isinstance(node, cst.Integer):
-        return value >= (1000 if is_listed else 100_000) and not (is_round(value) or value in censor.sizes)
+        return value >= (1000 if is_listed else 100_000) and not (
+            is_round(value) or value in censor.sizes | censor.quoted
+        )
     if re.fullmatch(r"0\.9+|1\.0+1", repr(value)):  # a margin, which must not be rounded away
         return False
     is_in_a_table = _table_around(program, node) or (is_listed and value > 1)

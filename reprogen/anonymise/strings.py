@@ -17,7 +17,7 @@ _Text = cst.SimpleString | cst.FormattedString
 _WORD = re.compile(r"[^\W\d][\w.-]{0,39}")
 _PREFIX = re.compile(r"(\w+\.)+")
 _TAKES_A_PATTERN = re.compile(r"(?i)einsum|rearrange|reduce|repeat")
-# What layers are called everywhere, so that a name or a checkpoint's key made of these says nothing of its owner.
+# What layers are called everywhere, so that a name made of these says nothing of its owner.
 _LAYER_WORDS = frozenset(
     """
     attention attn backbone base block blocks bn cls classifier conv decoder dense downsample emb embed
@@ -118,7 +118,13 @@ def _is_customary(name: str) -> bool:
 def _stand_ins(program: Program, vocabulary: Vocabulary) -> Callable[[str], str]:
     taken = {*re.findall(r"text\d+", program.code), *vocabulary.censor.stand_ins.values()}
     free = (word for number in itertools.count(1) if (word := f"text{number}") not in taken)
-    return functools.cache(lambda text: next(free))
+    return functools.cache(lambda text: _given(text, vocabulary) or next(free))
+
+
+def _given(text: str, vocabulary: Vocabulary) -> str | None:
+    """The stand-in that the draft has for it elsewhere."""
+    word = vocabulary.censor.stand_ins.get(text, "")
+    return word if word.startswith("text") else None
 
 
 def _words_of(text: cst.FormattedString) -> list[cst.FormattedStringText]:

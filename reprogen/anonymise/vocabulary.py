@@ -28,8 +28,8 @@ def censor_for(source: Program, recording: Recording, error: Raised | None) -> C
         keywords |= {str(key.value) for key in keys if isinstance(key, Atom)}
         given = [item for part in built.arguments if isinstance(part, Container) for item in part.items]
         sizes |= {item.value for item in given if isinstance(item, Atom) and type(item.value) is int}
-    sizes |= sizes_in(error) if error else set()
-    return Censor(words, literals, numbers, sizes, filter(str.isidentifier, keywords))
+    quoted = sizes_in(error) if error else set()
+    return Censor(words, literals, numbers, sizes, filter(str.isidentifier, keywords), quoted)
 
 
 class Vocabulary:
@@ -47,18 +47,21 @@ class Vocabulary:
     @cached_property
     def _listed(self) -> set[str]:
         """The strings that stand in its lists and tables, which is how data is typed in."""
-        texts = self.source.find(cst.SimpleString)
-        return {
-            t.raw_value for t in texts if isinstance(self.source.parent[t], cst.Element | cst.DictElement)
-        }
+        source, found = self.source, set()
+        for text in source.find(cst.SimpleString):
+            holders = [n for n in source.ancestors(text) if isinstance(n, cst.Element | cst.DictElement)]
+            is_a_setting = all(isinstance(n, cst.DictElement) and n.key is not text for n in holders)
+            if source.parent[text] in holders and not is_a_setting:
+                found.add(text.raw_value)
+        return found
 
     @cached_property
     def _settings(self) -> dict[str, bool]:
-        """For each string: whether it is ever a default, a keyword's argument or a variable's value."""
+        """For each string: whether it is ever a default, or the value of a keyword, a variable or a key."""
         found: dict[str, bool] = {}
         for text in self.source.find(cst.SimpleString):
             parent = self.source.parent[text]
-            is_set = isinstance(parent, cst.Param | cst.Assign | cst.AnnAssign) or getattr(
+            is_set = isinstance(parent, cst.Param | cst.Assign | cst.AnnAssign | cst.DictElement) or getattr(
                 parent, "keyword", None
             )
             found[text.raw_value] = found.get(text.raw_value, False) or bool(is_set)

@@ -64,7 +64,7 @@ def public_message(vocabulary: Vocabulary, installation: Installation) -> str:
         atoms = list(_ATOM.finditer(gap))
         if all(atom[0] in nearby or _is_harmless(atom[0], vocabulary) for atom in atoms):
             return gap
-        return gap[: atoms[0].start()][:3] + MASK + gap[atoms[-1].end() :][-2:]
+        return gap[: atoms[0].start()][:6] + MASK + gap[atoms[-1].end() :][-2:]
 
     parts, done = [], 0
     for start, end in spans:

@@ -101,7 +101,10 @@ class Capturer:
 
     def frames(self, entries: list[TracebackType]) -> list[Json]:
         entries = entries[:_MAX_FRAMES]
-        frames = [self._frame(tb) for tb in entries]
+        # Reading a frame's variables leaves a copy of them in it, which a program that goes on would notice.
+        running = set() if self._describer else {frame for frame, _ in traceback.walk_stack(sys._getframe())}
+        frames = [self._frame(tb, may_read=tb.tb_frame not in running) for tb in entries]
+        running.clear()  # it holds this very frame
         if self._describer and self._describer.with_statistics:
             foreign = [None if self._is_users(tb) else tb.tb_frame for tb in entries]
             for index, call in library_calls(foreign, self._describer).items():
@@ -111,9 +114,9 @@ class Capturer:
     def _is_users(self, tb: TracebackType) -> bool:
         return tb.tb_frame.f_code.co_filename in self._files
 
-    def _frame(self, tb: TracebackType) -> Json:
+    def _frame(self, tb: TracebackType, *, may_read: bool) -> Json:
         frame, code, camera = tb.tb_frame, tb.tb_frame.f_code, self._recorder.camera
-        owner = frame.f_locals.get("self") if code.co_varnames[:1] == ("self",) else None
+        owner = frame.f_locals.get("self") if may_read and code.co_varnames[:1] == ("self",) else None
         built = camera.built.get(id(owner))
         described: Json = {
             "module": str(frame.f_globals.get("__name__", "")),

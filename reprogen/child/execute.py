@@ -1,5 +1,6 @@
 """Run a file as `python FILE` would, or a module as `python -m` would, with a witness."""
 
+import atexit
 import builtins
 import importlib.machinery
 import importlib.util
@@ -53,7 +54,10 @@ class Execution:
         if os.getpid() == pid:
             with shadows.lifted():
                 self._witness.ended(error)
-        return error
+        try:
+            return error
+        finally:
+            del error  # its traceback leads back to this frame
 
     def join(self, origin: list[Json]) -> None:
         """In a spawned process, before it imports the main module again."""
@@ -71,6 +75,7 @@ class Execution:
     def _watch(self) -> None:
         if self._order.probes:
             setattr(builtins, PROBE, self._recorder.probe)  # in no module's names, and in reach of all code
+            atexit.register(self._recorder.let_go)  # the first to register is the last to run
             when_imported("torch", self._recorder.meet_torch)
             if self._order.statistics:
                 pickling.save_plain_code(self._recorder)

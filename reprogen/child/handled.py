@@ -35,7 +35,12 @@ class Aftermath:
 
     @property
     def went_on(self) -> bool:
-        """It has computed with tensors or built layers since. Printing them does not count."""
+        """It has fallen back on another value, computed with tensors or built layers. Printing is no work."""
+        attempt, handler = self._attempt
+        wanted = {name for part in attempt.body for name in _changed(part)}
+        fallbacks = (n for n in ast.walk(handler) if isinstance(n, ast.Assign) and not _is_a_flag(n.value))
+        if any(wanted.intersection(_changed(fallback)) for fallback in fallbacks):
+            return True
         return any(
             _is_torchs(site.value) and not isinstance(self._statement(site), ast.Expr) for site in self._sites
         )
@@ -108,6 +113,11 @@ def _changed(root: ast.AST | None) -> Iterator[str]:
                 yield name
             case ast.Subscript(holder, _, ast.Store()) | ast.Call(ast.Attribute(holder, "append" | "add")):
                 yield next(_names(holder), "")
+
+
+def _is_a_flag(value: ast.expr) -> bool:
+    """As opposed to a value to work on with."""
+    return ast.unparse(value) in ("None", "True", "False", "1", "2", "-1")
 
 
 def _is_torchs(snapshot: Snapshot) -> bool:

@@ -12,7 +12,7 @@ class Installation:
     libraries: Sequence[str]  # where Python's and published packages' files are
     runtime: Sequence[str]  # the interpreter's programs, headers and native libraries
     search_path: Sequence[str]  # the other entries of `sys.path` that hold published packages
-    user_base: str
+    user_base: str  # that of `pip install --user`, if anything is there
     # The user's own packages, by the name that imports them: where each lies.
     editable: Mapping[str, str]
     local: Mapping[str, str]  # installed from a folder, or copied in

@@ -25,6 +25,7 @@ _BLOCKS = {"body", "orelse", "finalbody"}
 _ROLES: dict[type, str] = {ast.FunctionDef: "function", ast.ExceptHandler: "handler"}
 # numba and its kin compile a function's bytecode, and would refuse the probe.
 _BYTECODE_COMPILERS = {"jit", "njit", "vectorize", "guvectorize", "stencil", "cfunc"}
+_DEBUGGERS = {"breakpoint", "set_trace"}  # they would stop in the probe around them
 
 
 def compile_with_probes(source: str, path: str, register: Register) -> CodeType:
@@ -71,6 +72,8 @@ class _Instrumenter:
 
     def _visit(self, node: ast.AST) -> ast.AST:
         if isinstance(node, ast.FunctionDef) and any(map(_compiles_bytecode, node.decorator_list)):
+            return node
+        if isinstance(node, ast.Call) and _last_name(node) in _DEBUGGERS:
             return node
         self.visit_fields(node)
         if isinstance(node, _PROBED) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
@@ -121,5 +124,9 @@ def _bound_on_entry(owner: ast.AST) -> list[tuple[str, ast.expr | ast.arg]]:
 
 
 def _compiles_bytecode(decorator: ast.expr) -> bool:
-    called = decorator.func if isinstance(decorator, ast.Call) else decorator
-    return getattr(called, "attr", getattr(called, "id", None)) in _BYTECODE_COMPILERS
+    return _last_name(decorator) in _BYTECODE_COMPILERS
+
+
+def _last_name(node: ast.expr) -> str | None:
+    called = node.func if isinstance(node, ast.Call) else node
+    return getattr(called, "attr", getattr(called, "id", None))

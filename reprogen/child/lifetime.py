@@ -10,6 +10,8 @@ from collections.abc import Callable
 _PR_SET_PDEATHSIG = 1
 # Asks the observed run where it stands. Scripts have their own uses for SIGUSR1 and SIGUSR2.
 WHERE: int = getattr(signal, "SIGVTALRM", 0)
+# Interrupts an observed run that ignores SIGINT only because it inherited that, as a background job does.
+STOP: int = getattr(signal, "SIGPROF", 0)
 
 
 def signals(*names: str) -> list[signal.Signals]:

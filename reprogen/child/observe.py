@@ -3,10 +3,12 @@
 import faulthandler
 import io
 import os
+import signal
 import sys
+from typing import Any
 
 from .execute import Execution
-from .lifetime import WHERE, end_with_parent
+from .lifetime import STOP, WHERE, end_with_parent
 from .order import Order
 
 
@@ -18,9 +20,28 @@ def main(path: str) -> None:
     if WHERE:
         stacks = os.open(os.path.join(order.output, "stacks.txt"), os.O_WRONLY | os.O_CREAT)
         faulthandler.register(WHERE, stacks, all_threads=False)
-    error = Execution(order).run()
+    if STOP and signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(STOP, _interrupt)
+    sys.exit(_status(Execution(order).run()))
+
+
+def _interrupt(number: int, frame: object) -> None:
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:  # or else the script's own handler has got a SIGINT
+        raise KeyboardInterrupt
+
+
+def _status(error: BaseException | None) -> Any:
+    """Report the error as Python does.
+
+    No frame that the script's own frames lead back to may hold it. Their files would then be closed by
+    the garbage collector, in an order that loses what is still buffered.
+    """
+    if error is None:
+        return None
     if isinstance(error, SystemExit):
-        raise error
-    if error is not None:
-        sys.excepthook(type(error), error, error.__traceback__)
-        sys.exit(130 if isinstance(error, KeyboardInterrupt) else 1)
+        return error.code
+    sys.last_type, sys.last_value, sys.last_traceback = type(error), error, error.__traceback__
+    if sys.version_info >= (3, 12):
+        sys.last_exc = error
+    sys.excepthook(type(error), error, error.__traceback__)
+    return 130 if isinstance(error, KeyboardInterrupt) else 1

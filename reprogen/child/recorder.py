@@ -134,6 +134,16 @@ class Recorder:
         site.time = self.time = self.time + 1
         return value
 
+    def let_go(self) -> None:
+        """Of the program's classes, which lead to its globals: those must die when they would without us."""
+        if self.on_cold:
+            self.on_cold()
+        self.compiling = lambda: True
+        self.camera.forget()
+        for site in self.sites:
+            site.value = site.earlier = site.quick = None
+            site.kinds.clear()
+
     def note_late(self, site: Site, value: Any, began: int) -> None:
         """A value that no probe saw, from the turn of the site's block that began at that time."""
         site.time = began - 1

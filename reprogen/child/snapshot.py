@@ -76,6 +76,10 @@ class Camera:
         self.serial += 1
         self.built[id(instance)] = Built(self.serial, type(instance), weakref.ref(instance), arguments)
 
+    def forget(self) -> None:
+        self.built.clear()
+        self._takers.clear()
+
     def take(self, value: Any, held: list[Any], depth: int = 0) -> Snapshot:
         """Each tensor adds to `held` itself, a weak reference if it has a graph, or None for a weight."""
         cls = type(value)

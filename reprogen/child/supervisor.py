@@ -20,7 +20,7 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from .lifetime import RELAYED, kill_group, reset_signals
+from .lifetime import RELAYED, STOP, kill_group, reset_signals
 from .paths import restore_folder
 
 STATUS = "status"
@@ -71,7 +71,9 @@ class _Supervisor:
                     self._script.send_signal(argument)
             case "stop":  # as Ctrl-C does, with that many seconds of grace
                 self._deadline = time.monotonic() + argument
-                self._signal_family(signal.SIGTERM if _is_ignored(signal.SIGINT) else signal.SIGINT)
+                self._signal_family(signal.SIGINT)
+                if STOP and signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+                    self._script.send_signal(STOP)
             case "kill" if sys.platform == "win32":
                 kill_group(self._script.pid)
             case "kill":
@@ -88,10 +90,6 @@ class _Supervisor:
         for pid in _family(self._script.pid) if sys.platform != "win32" else ():
             with contextlib.suppress(OSError):
                 os.kill(pid, number)
-
-
-def _is_ignored(number: int) -> bool:
-    return signal.getsignal(number) is signal.SIG_IGN
 
 
 def _family(pid: int) -> list[int]:

@@ -32,12 +32,14 @@ class _Distribution:
         self.folder = os.path.abspath(str(found.locate_file("")))
         self.files = [line.rsplit(",", 2)[0] for line in (found.read_text("RECORD") or "").splitlines()]
         try:
-            source = json.loads(found.read_text("direct_url.json") or "{}").get("dir_info")
+            source = json.loads(found.read_text("direct_url.json") or "{}")
         except ValueError:
-            source = None
-        self.is_editable = bool(source and source.get("editable"))
-        # conda builds its packages from folders too, as do the administrators of a cluster.
-        is_users = source is not None and (found.read_text("INSTALLER") or "").strip() != "conda"
+            source = {}
+        self.is_editable = bool(source.get("dir_info", {}).get("editable"))
+        # Wheels are how public packages get to a machine without a network.
+        is_from_source = source.get("url", "").startswith("file:") and not source["url"].endswith(".whl")
+        # conda builds its packages from source too, as do the administrators of a cluster.
+        is_users = is_from_source and (found.read_text("INSTALLER") or "").strip() != "conda"
         is_native = any(file.endswith(_NATIVE) for file in self.files)
         self.is_local = is_users and not is_native and os.access(self.folder, os.W_OK)
 
@@ -112,7 +114,7 @@ def _survey(project: Iterable[str]) -> Installation:
         libraries=libraries,
         runtime=_runtime(),
         search_path=[e for e in entries if (e in sites and e in given) or (e in others and e in holders)],
-        user_base=site.getuserbase(),
+        user_base=site.getuserbase() if site.getusersitepackages() in sys.path else "",
         editable=editable,
         local=local,
         own_roots=[*others, *map(os.path.dirname, (*editable.values(), *local.values()))],

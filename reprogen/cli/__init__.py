@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import click
 
 from ..errors import InputError
+from ..files import working_folder
 from .check import check_command
 from .errors import write_log
 from .explain import explain_command
 from .generate import generate_command
 from .init import init_command
+from .streams import prepare_streams
 
 # A first argument that names none of these is a script.
 _SUBCOMMANDS: dict[str, click.Command] = {
@@ -22,10 +24,12 @@ _SUBCOMMANDS: dict[str, click.Command] = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = list(sys.argv[1:] if argv is None else argv)
+    prepare_streams()
     name, command = "reprogen", generate_command
     if args and args[0] in _SUBCOMMANDS:
         name, command = f"reprogen {args[0]}", _SUBCOMMANDS[args.pop(0)]
     try:
+        working_folder()
         return int(command.main(args, name, standalone_mode=False) or 0)
     except click.UsageError as error:
         error.show()

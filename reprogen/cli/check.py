@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from ..errors import InputError
-from .errors import emit, errors_as_json
+from .errors import errors_as_json
 from .questions import chosen_python
+from .streams import emit
 
 _EPILOG = """\b
 Exit status:

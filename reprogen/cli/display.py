@@ -14,8 +14,8 @@ from rich.text import Text
 
 from ..report.repro import printable
 from ..result import Condition, Progress, Result, Review, Status
-from .errors import emit, writable_stdout
 from .prose import wrapped
+from .streams import emit, writable_stdout
 
 _STAGES = {
     "prepare": "Repairing the code and guessing its data",

@@ -2,35 +2,14 @@
 
 import contextlib
 import json
-import os
 import platform
-import sys
 import tempfile
 import traceback
 from collections.abc import Iterator
 
-import click
-
 from .._version import __version__
 from ..errors import InputError
-
-
-def emit(text: str) -> None:
-    """Print on stdout, with escapes for what its encoding lacks."""
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    with writable_stdout():
-        click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
-
-
-@contextlib.contextmanager
-def writable_stdout() -> Iterator[None]:
-    """A full disk is no bug of ours, and a reader that has had enough is no error at all."""
-    try:
-        yield
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again at exit
-        if not isinstance(error, BrokenPipeError):
-            raise InputError(f"cannot be written: {error.strerror}", "stdout") from error
+from .streams import emit
 
 
 @contextlib.contextmanager

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import click
 
 from ..errors import InputError
-from .errors import emit, errors_as_json
+from .errors import errors_as_json
 from .prose import wrapped
+from .streams import emit
 
 if TYPE_CHECKING:
     from ..diagnose import Explanation
@@ -46,8 +47,6 @@ def _explained(log: str) -> "Explanation":
     from ..diagnose.explainer import explain, explain_stream
 
     if log == "-":
-        if sys.stdin is None:
-            raise InputError("it is closed; name a file", "stdin")
         if sys.stdin.isatty():
             click.echo("Paste the log, then press Ctrl-D (on Windows, Ctrl-Z and Enter).", err=True)
         return explain_stream(sys.stdin.buffer, "stdin")

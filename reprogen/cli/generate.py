@@ -13,9 +13,10 @@ import click
 from .._version import __version__
 from ..errors import Interrupted
 from ..options import DEVICES, LEVELS
-from .errors import emit, errors_as_json
+from .errors import errors_as_json
 from .outputs import Outputs
 from .questions import agree_to_a_post, chosen_python, may_rerun
+from .streams import emit
 
 _EPILOG = """\b
 Other commands:

@@ -1,8 +1,9 @@
 """Put a result's files where the user asked for them, unless that would cost them something better."""
 
+import contextlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ class Outputs:
     report: Path | None
     inputs: Sequence[str]
     force: bool
+    folder: Path = field(default_factory=Path.cwd)
 
     def check(self, save: Path | None) -> None:
         """Before the script runs."""
@@ -32,6 +34,9 @@ class Outputs:
 
     def write(self, result: "Result") -> list[Path]:
         written: list[Path] = []
+        with contextlib.suppress(OSError):  # the script may have removed the working folder
+            self.folder.mkdir(parents=True, exist_ok=True)
+            os.chdir(self.folder)
         for path, text in ((self.out, result.code), (self.report, result.markdown)):
             if path and text:
                 written.append(_write(self._usable(path, result, written), text))

@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-from typing import TextIO
 
 import click
 
@@ -23,7 +22,7 @@ def may_rerun() -> bool:
         "reprogen: a GPU kernel failed, and the traceback may show a later call. A second run with"
         " CUDA_LAUNCH_BLOCKING=1 finds the real one, but repeats all that the script does."
     )
-    if _is_a_terminal(sys.stdin):
+    if sys.stdin.isatty():
         return _is_yes(f"{text}\nRun the script again?")
     click.echo(f"{text} --rerun allows that.", err=True)
     return False
@@ -32,16 +31,12 @@ def may_rerun() -> bool:
 def agree_to_a_post(*, is_on_stdin: bool) -> bool:
     """Whether someone at a terminal said yes. Without one there is no answer, and a no ends the job."""
     streams = (sys.stdin, sys.stdout, sys.stderr) if is_on_stdin else (sys.stdin,)
-    if not any(map(_is_a_terminal, streams)):
+    if not any(stream.isatty() for stream in streams):
         return False
     warning = "reprogen: this runs the code in the post. Only Linux with Landlock keeps it from your files."
     if not _is_yes(f"{warning}\nRun it?"):
         raise InputError("the post was not run; --yes runs it without asking")
     return True
-
-
-def _is_a_terminal(stream: TextIO | None) -> bool:
-    return stream is not None and stream.isatty()
 
 
 def _is_yes(question: str) -> bool:
@@ -50,9 +45,9 @@ def _is_yes(question: str) -> bool:
     answers, questions = sys.stdin, sys.stderr
     with contextlib.ExitStack() as opened:
         with contextlib.suppress(OSError):
-            if not _is_a_terminal(answers):
+            if not answers.isatty():
                 answers = opened.enter_context(open(keyboard))
-            if not _is_a_terminal(questions):
+            if not questions.isatty():
                 questions = opened.enter_context(open(screen, "w"))
         print(f"{question} [y/N] ", end="", file=questions, flush=True)
         return answers.readline().strip().lower() in ("y", "yes")

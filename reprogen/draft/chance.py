@@ -1,5 +1,6 @@
 """Make a program that fails only sometimes fail every time."""
 
+import itertools
 import re
 import time
 
@@ -7,12 +8,13 @@ import libcst as cst
 
 from ..syntax import build
 from ..syntax.program import Mark, Program
-from ..syntax.tree import Node, Statement, find, statements
+from ..syntax.scopes import import_parts
+from ..syntax.tree import Import, Node, Statement, find, statements
 from ..trial import Bench, Trial
 
 _SEEDS = 48
 _DRAW = re.compile(r"random\.\w+|torch\.(rand\w*|multinomial|bernoulli|normal|poisson)")
-_SEEDING = ("torch.manual_seed", "random.seed")
+_SEEDING = ("torch.manual_seed", "random.seed", "numpy.random.seed")
 
 
 def seeded_to_fail(program: Program, bench: Bench, deadline: float, *, late: bool = False) -> Trial | None:
@@ -21,7 +23,7 @@ def seeded_to_fail(program: Program, bench: Bench, deadline: float, *, late: boo
     A `late` seed stands before the user's own first draw, so that the code above it is free to change.
     """
     calls = (s for s in program.find(cst.Expr) if isinstance(s.value, cst.Call))
-    program = program.edit({s: None for s in calls if _called(program, s) in _SEEDING}).with_torch()
+    program = program.edit({s: None for s in calls if _called(program, s) in _SEEDING})
     running = [s for s in statements(program.tree) if not isinstance(s, cst.FunctionDef | cst.ClassDef)]
     place = next((statement for statement in running if late and draws(program, statement)), None)
     if late and not place:
@@ -51,6 +53,13 @@ def draws(program: Program, root: Node | None = None) -> set[Mark]:
 
 
 def _seeded(program: Program, seed: int, place: Statement | None) -> Program:
-    seeders = _SEEDING[: 1 + ("random" in program.scopes.globals.variables)]
+    paths = {program.scopes.path(node) for node in program.find(cst.Attribute)}
+    paths |= {import_parts(node)[1] for node in program.statements if isinstance(node, Import)}
+    modules = [seeder.rpartition(".")[0] for seeder in _SEEDING]
+    used = [any(f"{path}.".startswith(f"{module}.") for path in paths) for module in modules]
+    seeders = list(itertools.compress(_SEEDING, used))
     lines = [build.statement(f"{seeder}({seed})") for seeder in seeders]
+    program = program.with_first(
+        [build.statement(f"import {seeder.partition('.')[0]}") for seeder in seeders]
+    )
     return program.edit({place: [*lines, place]}) if place else program.with_first(lines)

@@ -244,6 +244,10 @@ class Stripper:
         handled = [handler for handler in statement.handlers if self._program.mark(handler.body).record]
         if statement.body in self._trail.open:
             return self._unwrapped([statement.body])
+        if self._failing.frame.raises and (inside := [h.body for h in handled if h.body in self._trail.open]):
+            return self._unwrapped(
+                list(inside)
+            )  # the script got over that error, so it is no part of this one
         if not handled:
             return self._unwrapped(
                 [b for b in _blocks(statement) if self._program.parent[b] not in statement.handlers]

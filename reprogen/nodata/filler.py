@@ -160,7 +160,9 @@ class Filler:
         )
         if search.sketch.long_loops:
             notes.append(f"Cut the training short: {numbered('line', search.sketch.long_loops)}.")
-        if not any(calls(parse_ast(text_of(lines)))):
+        if not any(calls(parse_ast(text_of(lines)))) and not lack:
+            lines = list(search.best.lines)
+        elif not any(calls(parse_ast(text_of(lines)))):
             raise InputError(
                 "nothing is left to run without what the post lacks; add its code or data", self.name
             )

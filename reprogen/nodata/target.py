@@ -99,7 +99,7 @@ class Target:
 def target_of(posted: PostedError | None, expect: str | None) -> Target | None:
     try:
         pattern = re.compile(expect, re.MULTILINE) if expect else None
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise InputError(f"--expect {expect}: not a regular expression: {error}") from None
     return Target(posted, pattern) if posted or pattern else None
 

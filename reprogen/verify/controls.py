@@ -11,6 +11,7 @@ from ..draft.oddities import without_oddities
 from ..draft.random_tensor import random_tensor
 from ..failure import numbers_in
 from ..model import Atom, Tensor, tensors
+from ..privacy import is_near, two_digits
 from ..reduce.cause import Concern
 from ..reduce.subject import Subject
 from ..reduce.witnesses import graph_breaks
@@ -141,8 +142,15 @@ def _real_range(subject: Subject, node: Node) -> str:
     facts = real.statistics if isinstance(real, Tensor) else None
     if not (facts and facts.whole):
         return ""
-    low, high = (subject.censor.bound(int(end)) for end in (facts.low, facts.high))
-    return f" (the real ones run from {low} to {high})" if low < high else f" (the real ones are all {low})"
+    # A long extreme may be an id, and stays exact only beside a number that the repro has anyway.
+    shown, real_ends = (
+        set(map(value_of, subject.program.find(cst.Integer))),
+        (int(facts.low), int(facts.high)),
+    )
+    ends = [n if abs(n) < 1000 or is_near(n, shown) else f"about {int(two_digits(n))}" for n in real_ends]
+    if ends[0] == ends[1]:
+        return f" (the real ones are all {ends[0]})"
+    return f" (the real ones run from {ends[0]} to {ends[1]})"
 
 
 def _property(concern: Concern, tensor: Tensor) -> str:

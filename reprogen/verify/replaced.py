@@ -24,6 +24,10 @@ _LITERALS = (cst.BaseNumber, cst.SimpleString, cst.List, cst.Tuple)
 
 def replaces_a_computation(repro: Program, original: Program) -> bool:
     source = _Source(original)
+    origins = (repro.mark(node).origin for node in repro.parent if repro.mark(node).stands_for)
+    times = [origin.record.time for origin in origins if origin and origin.record]
+    if original.marks.has_guesses or (times and _prepares_data(original, repro, max(times))):
+        return True
     for node in repro.parent:
         mark = repro.mark(node)
         if mark.computed:
@@ -34,6 +38,39 @@ def replaces_a_computation(repro: Program, original: Program) -> bool:
         if isinstance(node, _LITERALS) and is_folded:
             return True
     return False
+
+
+def _prepares_data(original: Program, repro: Program, time: int) -> bool:
+    """Whether code that the repro lacks worked on data before that time. Which data is not known."""
+    kept = set(map(repro.mark, repro.parent))
+    for node in original.parent:
+        record = original.mark(node).record
+        if isinstance(node, cst.Arg) and last_name(node.keyword) in ("transform", "collate_fn"):
+            return True
+        if (
+            isinstance(node, cst.FunctionDef)
+            and node.name.value == "__getitem__"
+            and not original.mark(node.body).record
+        ):
+            return True  # it may have run in a worker
+        if not record or record.time > time or original.mark(node) in kept or is_machinery(record.value):
+            continue
+        parts = [*operands(node), *(operands(node.func) if isinstance(node, cst.Call) else ())]
+        if not (_is_a_table(record.value) and any(_is_a_table(original.recorded(part)) for part in parts)):
+            continue
+        picks_columns = isinstance(node, cst.Subscript) and (
+            len(node.slice) > 1 or not _is_data(record.value)
+        )
+        is_called = isinstance(node, cst.Call) and last_name(node) not in _CONVERSIONS
+        if picks_columns or is_called or isinstance(node, cst.BinaryOperation):
+            return True
+    return False
+
+
+def _is_a_table(value: Value | None) -> bool:
+    return _is_data(value) or (
+        isinstance(value, Object) and value.cls.name in ("DataFrame", "Series", "Image")
+    )
 
 
 class _Source:

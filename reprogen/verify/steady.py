@@ -33,7 +33,11 @@ def steadied(trial: Trial, bench: Bench, *, follows_values: bool = False) -> Ste
         )
 
     plain = measure(trial)
-    if plain.failed == runs or not (seeded := seeded_to_fail(trial.program, bench, math.inf)):
+    # No count of runs finds a rare throw of Python's dice, and a seed costs one line.
+    is_unseeded = "import random" in trial.program.code and "random.seed(" not in trial.program.code
+    if (plain.failed == runs and not is_unseeded) or not (
+        seeded := seeded_to_fail(trial.program, bench, math.inf)
+    ):
         return plain
     with_seed = measure(seeded)
     return with_seed if with_seed.failed == runs else plain

@@ -1,0 +1,48 @@
+"""stdout and stderr may be closed, full or cut off. None of that may cost the user a result."""
+
+import contextlib
+import io
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from ..errors import InputError
+
+
+class _Forgiving(io.FileIO):
+    def write(self, data: Any) -> int:
+        with contextlib.suppress(OSError):
+            return super().write(data) or 0
+        return len(data)
+
+
+def prepare_streams() -> None:
+    """A closed stream becomes the null device, and what stderr cannot take is dropped."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # the lowest free descriptor is its own
+            setattr(sys, name, stream := open(os.devnull, mode))  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)
+    if (stderr := sys.__stderr__) and stderr is sys.stderr and sys.platform != "win32":
+        raw = _Forgiving(stderr.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(raw, stderr.encoding, "backslashreplace", write_through=True)
+
+
+def emit(text: str) -> None:
+    """Print on stdout, with escapes for what its encoding lacks."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    with writable_stdout():
+        click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+@contextlib.contextmanager
+def writable_stdout() -> Iterator[None]:
+    """A full disk is no bug of ours, and a reader that has had enough is no error at all."""
+    try:
+        yield
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again at exit
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"cannot be written: {error.strerror}", "stdout") from error
