@@ -9,6 +9,7 @@ from typing import Any
 
 import libcst as cst
 
+from ..cancellation import stop_if_cancelled
 from ..model import Record, Span, Tensor, Value
 from ..sources.prepared import Prepared
 from . import build
@@ -168,6 +169,7 @@ class Program:
         return [s for block in (self.tree, *self.find(cst.IndentedBlock)) for s in statements(block)]
 
     def ancestors(self, node: Node) -> Iterator[Node]:
+        stop_if_cancelled()
         while node in self.parent:
             node = self.parent[node]
             yield node

@@ -97,6 +97,7 @@ def children(node: Node) -> Sequence[Node]:
 
 def walk(node: Node) -> Iterator[Node]:
     """Parents before their children."""
+    stop_if_cancelled()
     pending = [node]
     while pending:
         node = pending.pop()
