@@ -51,13 +51,10 @@ def free_text(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
         yield [Disguise(dict.fromkeys(parts)), Disguise(veiled)]
     for text, nodes in groups.items():
         if PARAMETER.fullmatch(text) or _PREFIX.fullmatch(text):
-            if names := {
-                part: stand_in(part)
-                for part in text.split(".")
-                if not (_is_customary(part) or vocabulary.censor.is_name(part))
-            }:
-                key = ".".join(names.get(part, part) for part in text.split("."))
-                yield [Disguise(_written(nodes, key), names)]
+            steps = text.split(".")
+            private = (part for part in steps if not (_is_customary(part) or vocabulary.censor.is_name(part)))
+            if names := {part: stand_in(part) for part in private}:
+                yield [Disguise(_written(nodes, ".".join(names.get(part, part) for part in steps)), names)]
             continue
         # If an error quotes an option or a pattern, its spelling is the bug. Data may be spelt any way.
         is_word = bool(_WORD.fullmatch(text))
@@ -65,10 +62,9 @@ def free_text(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
         is_data = vocabulary.is_data(nodes[0].raw_value, was_recorded=was_recorded)
         is_data = is_data or not (is_word or "->" in text)
         others = [stand_in(text)] if is_word else ["", stand_in(text)]
-        others += [_veiled(text)] if is_data else []
-        yield [
-            Disguise(_written(nodes, new), {text: new} if is_data else {}) for new in others if new != text
-        ]
+        if is_data and _veiled(text) != text:
+            others.append(_veiled(text))
+        yield [Disguise(_written(nodes, new), {text: new} if is_data else {}) for new in others]
 
 
 def borrowed_keywords(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
@@ -109,10 +105,8 @@ def _may_stay(program: Program, node: _Text, vocabulary: Vocabulary) -> bool:
 
 
 def _is_customary(name: str) -> bool:
-    words = filter(None, re.split(r"[_\d]+", name))
-    return all(word in _LAYER_WORDS or is_torch_word(word) for word in words) and not re.search(
-        r"\d{3}", name
-    )
+    words = filter(None, re.split(r"_|(?<!\d)\d\d?(?!\d)", name))  # a longer number may be an id
+    return all(word in _LAYER_WORDS or is_torch_word(word) for word in words)
 
 
 def _stand_ins(program: Program, vocabulary: Vocabulary) -> Callable[[str], str]:

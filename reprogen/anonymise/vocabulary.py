@@ -10,6 +10,7 @@ from ..privacy import Censor
 from ..syntax.program import Mark, Program
 from ..syntax.tree import Node, last_name, value_of, walk
 
+_SETTERS = (cst.Param, cst.Assign, cst.AnnAssign, cst.DictElement)
 _TAKE_NAMES = frozenset(
     {"getattr", "setattr", "hasattr", "register_buffer", "register_parameter", "add_module", "get", "pop"}
 )
@@ -61,9 +62,7 @@ class Vocabulary:
         found: dict[str, bool] = {}
         for text in self.source.find(cst.SimpleString):
             parent = self.source.parent[text]
-            is_set = isinstance(parent, cst.Param | cst.Assign | cst.AnnAssign | cst.DictElement) or getattr(
-                parent, "keyword", None
-            )
+            is_set = isinstance(parent, _SETTERS) or getattr(parent, "keyword", None)
             found[text.raw_value] = found.get(text.raw_value, False) or bool(is_set)
         return found
 
@@ -78,15 +77,9 @@ class Vocabulary:
             return []
         place = self.source.statement_of(self.stack[-1])
         worded = place.msg if isinstance(place, cst.Assert) else place
-        inside = {
-            part for node in (walk(worded) if worded else ()) if _is_a_value(node) for part in walk(node)
-        }
-        texts = (
-            n
-            for n in (walk(worded) if worded else ())
-            if isinstance(n, cst.SimpleString | cst.FormattedString)
-        )
-        return [text for text in texts if text not in inside]
+        parts = list(walk(worded)) if worded else []
+        values = {inner for part in parts if _is_a_value(part) for inner in walk(part)}
+        return [p for p in parts if isinstance(p, cst.SimpleString | cst.FormattedString) and p not in values]
 
     @cached_property
     def message_marks(self) -> set[Mark]:
