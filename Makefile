@@ -9,8 +9,10 @@ demo: $(VENV)/.ready
 	cd samples/image-size/project && $(abspath $(BIN))/python -m reprogen train.py \
 		--out $(CURDIR)/build/repro.py --report $(CURDIR)/build/report.md
 
+# The tests start hundreds of interpreters, none of which writes bytecode.
 test: $(VENV)/.ready
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/python -m compileall -q reprogen
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check

@@ -1,6 +1,7 @@
 import contextlib
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,16 @@ def bare(tmp_path_factory):
 
 @pytest.fixture
 def shared_pool(pool, monkeypatch):
-    """`reprogen.generate` does not wait for a survey and a pool of its own."""
+    """`reprogen.generate` does not wait for a survey and a pool of its own, and confirms in a fork.
+
+    Importing torch again for each test would take minutes. Tests without this fixture confirm for real.
+    """
+    run = pool.run
+
+    def run_in_forks(jobs):
+        return run([replace(job, fresh=False, probes=False) if job.fresh else job for job in jobs])
+
+    monkeypatch.setattr(pool, "run", run_in_forks)
     monkeypatch.setattr("reprogen.pipeline.survey", lambda *args: pool.python)
     monkeypatch.setattr("reprogen.pipeline.Pool", lambda *args, **options: contextlib.nullcontext(pool))
 

@@ -1,5 +1,6 @@
 """Helpers that the tests share."""
 
+import json
 import subprocess
 import sys
 import time
@@ -31,6 +32,14 @@ def cli(cwd, *args, **options):
 def new_environment(folder):
     venv.create(folder, symlinks=True)
     return folder
+
+
+def install(folder, name, files, source=None, requires=""):
+    """As pip records it. `source` is the `dir_info` of a package that came from a folder."""
+    files = files | {f"{name}-1.dist-info/METADATA": f"Name: {name}\nVersion: 1\n{requires}"}
+    if source is not None:
+        files[f"{name}-1.dist-info/direct_url.json"] = json.dumps({"url": "file:///src", "dir_info": source})
+    return write(folder, files | {f"{name}-1.dist-info/RECORD": "".join(f"{file},,\n" for file in files)})
 
 
 def site_of(environment):

@@ -1,7 +1,7 @@
 """Failures in loaders, checkpoints, frameworks and compilers."""
 
 import pytest
-from support import write
+from support import install
 
 SAMPLES = """
     class Clips(torch.utils.data.Dataset):
@@ -118,7 +118,8 @@ UNDER = {
 
 @pytest.mark.parametrize("name", UNDER)
 def test_a_framework_is_dropped(generate, runs_once_fixed, tmp_path_factory, monkeypatch, name):
-    monkeypatch.setenv("PYTHONPATH", str(write(tmp_path_factory.mktemp("installed"), FRAMEWORKS)))
+    monkeypatch.undo()  # the survey must see this path
+    monkeypatch.setenv("PYTHONPATH", str(install(tmp_path_factory.mktemp("installed"), "stubs", FRAMEWORKS)))
     result = generate(UNDER[name])
     assert (result.status, result.level) == ("confirmed", "model")
     assert f"The original ran under {name}; the repro does without." in result.markdown
@@ -148,7 +149,7 @@ TRANSFORMERS = """
 
 def test_a_pretrained_model_becomes_a_shallow_config(generate, tmp_path_factory, monkeypatch):
     monkeypatch.undo()  # the pool must start with this path
-    installed = write(tmp_path_factory.mktemp("installed"), {"transformers.py": TRANSFORMERS})
+    installed = install(tmp_path_factory.mktemp("installed"), "stubs", {"transformers.py": TRANSFORMERS})
     monkeypatch.setenv("PYTHONPATH", str(installed))
     script = """
         from transformers import TinyModel

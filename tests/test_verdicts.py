@@ -1,12 +1,11 @@
 """A verdict says only what is true on a stranger's machine."""
 
-import json
 import os
 import sys
 from pathlib import Path
 
 import pytest
-from support import body, new_environment, run, site_of, write
+from support import body, install, new_environment, run, site_of, write
 
 import reprogen
 from reprogen.cli import main
@@ -18,25 +17,18 @@ from reprogen.syntax.program import Marks, Program
 from reprogen.trial import Bench
 from reprogen.verify.steady import steadied
 
-PACKAGE = {"ours/__init__.py": "def pick(n):\n    return [0][n]"}
 
-
-def install(folder, name, source=None, requires=""):
-    """As pip records it. `source` is the `dir_info` of a package that came from a folder."""
-    files = {f"{name}/__init__.py": PACKAGE["ours/__init__.py"]}
-    files[f"{name}-1.dist-info/METADATA"] = f"Name: {name}\nVersion: 1\n{requires}"
-    if source is not None:
-        files[f"{name}-1.dist-info/direct_url.json"] = json.dumps({"url": "file:///src", "dir_info": source})
-    write(folder, files | {f"{name}-1.dist-info/RECORD": "".join(f"{file},,\n" for file in files)})
+def package(name):
+    return {f"{name}/__init__.py": "def pick(n):\n    return [0][n]"}
 
 
 @pytest.mark.parametrize("place", ["PYTHONPATH", "a .pth file", "pip install .", "copied in"])
 def test_the_users_own_package_is_inlined_wherever_it_lies(tmp_path, monkeypatch, place):
     site = site_of(new_environment(tmp_path / "env"))
     if place == "pip install .":
-        install(site, "ours", {})
+        install(site, "ours", package("ours"), {})
     else:
-        write(site if place == "copied in" else tmp_path / "lib", PACKAGE)
+        write(site if place == "copied in" else tmp_path / "lib", package("ours"))
     if place == "PYTHONPATH":
         monkeypatch.setenv("PYTHONPATH", str(tmp_path / "lib"))
     if place == "a .pth file":
@@ -47,14 +39,14 @@ def test_the_users_own_package_is_inlined_wherever_it_lies(tmp_path, monkeypatch
 
 
 def test_a_script_without_its_data_brings_its_own_package_too(tmp_path, monkeypatch, bare):
-    monkeypatch.setenv("PYTHONPATH", str(write(tmp_path / "lib", PACKAGE)))
+    monkeypatch.setenv("PYTHONPATH", str(write(tmp_path / "lib", package("ours"))))
     project = write(tmp_path / "project", {"s.py": "from ours import pick\npick(3)"})
     result = reprogen.generate("s.py", cwd=project, python=bare, no_data=True)
     assert (result.status, body(result.code)) == ("confirmed", "[0][3]\n")
 
 
 def test_a_published_package_stays_an_import_even_on_pythonpath(tmp_path, monkeypatch, bare):
-    install(tmp_path / "lib", "theirs")
+    install(tmp_path / "lib", "theirs", package("theirs"))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "lib"))
     project = write(tmp_path / "project", {"s.py": "from theirs import pick\npick(3)"})
     result = reprogen.generate("s.py", cwd=project, python=bare)
@@ -63,10 +55,12 @@ def test_a_published_package_stays_an_import_even_on_pythonpath(tmp_path, monkey
 
 def test_what_torch_or_a_published_package_requires_is_not_the_users(tmp_path):
     site = site_of(new_environment(tmp_path))
-    install(site, "torch", {}, "Requires-Dist: for_torch>=1\nRequires-Dist: ours; extra == 'x'")
-    install(site, "theirs", None, "Requires-Dist: for-theirs")
+    install(
+        site, "torch", package("torch"), {}, "Requires-Dist: for_torch>=1\nRequires-Dist: ours; extra == 'x'"
+    )
+    install(site, "theirs", package("theirs"), None, "Requires-Dist: for-theirs")
     for name in ("for_torch", "for_theirs", "ours"):
-        install(site, name, {})
+        install(site, name, package(name), {})
     assert list(survey(str(tmp_path / "bin/python"), tmp_path, []).installation.local) == ["ours"]
 
 
