@@ -52,7 +52,9 @@ def strangers(bare, tmp_path_factory, namespaces):
 
 def ending(pool, code):
     (outcome,) = pool.run([Job(NATIVE + dedent(code), 60)])
-    return "passed" if outcome.passed else outcome.error.message
+    if outcome.error:
+        return outcome.error.message
+    return "passed" if outcome.passed else outcome.summary
 
 
 @pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM], ids=["TCP", "UDP"])
@@ -181,7 +183,9 @@ def test_without_the_kernels_help_a_post_needs_a_yes(bare, tmp_path, monkeypatch
     assert reprogen.check(text=post, run=True, yes=True).reproduced
 
 
-def test_loader_workers_run_in_a_post(tmp_path):
+def test_loader_workers_run_in_a_post_however_long_the_temporary_path(tmp_path):
+    """They pass tensors through a socket file, whose address may have about 100 bytes."""
     code = "import torch\nassert list(torch.utils.data.DataLoader(torch.ones(2), num_workers=1))[0] == 1"
-    with pool_of(sys.executable, tmp_path, is_strangers=True) as pool:
+    (scratch := tmp_path / ("deep" * 30)).mkdir()
+    with pool_of(sys.executable, scratch, is_strangers=True) as pool:
         assert ending(pool, code) == "passed"

@@ -13,6 +13,8 @@ from .imports import when_imported
 from .lifetime import end_with_parent
 from .order import Order
 
+_MAX_SOCKET_FOLDER = 70  # bytes; an address has at most 103 on macOS, and multiprocessing adds 32
+
 
 def main(folder: str) -> NoReturn:
     end_with_parent()
@@ -23,6 +25,8 @@ def main(folder: str) -> NoReturn:
         os.environ[name] = folder
     os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.path.join(folder, "inductor")
     tempfile.tempdir = None
+    if len(os.fsencode(folder)) > _MAX_SOCKET_FOLDER:
+        when_imported("multiprocessing.process", _shorten_socket_addresses)
     if sys.platform != "win32":
         import resource
 
@@ -38,6 +42,11 @@ def main(folder: str) -> NoReturn:
     error = Execution(order).run()
     sys.stderr.flush()
     os._exit(0 if error is None or (isinstance(error, SystemExit) and not error.code) else 1)
+
+
+def _shorten_socket_addresses(process: Any) -> None:
+    """Name the candidate's folder by a relative path. A loader whose worker cannot bind waits for ever."""
+    process.current_process()._config["tempdir"] = os.pardir
 
 
 def _hurry(torch: Any, seed: int) -> None:
