@@ -18,6 +18,7 @@ lint: $(VENV)/.ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # `make bench COMPARE=120` also gives pysource-minimize that many seconds on each sample.
 bench: $(VENV)/.ready

@@ -10,10 +10,10 @@ from ._version import __version__
 from .errors import InputError, InternalError, Interrupted, ReprogenError
 
 if TYPE_CHECKING:
-    from .diagnose import Explanation, Hint, explain
-    from .hook.checker import check
-    from .hook.findings import CheckResult, Finding, Snippet
-    from .pipeline import generate
+    from .checks.checker import check
+    from .checks.findings import CheckResult, Finding, Snippet
+    from .hints import Explanation, Hint, explain
+    from .job import generate
     from .result import Condition, Experiment, Failure, Progress, Result, Review, Status
 
 __all__ = [
@@ -41,13 +41,13 @@ __all__ = [
 
 # Loaded on first use, so that importing reprogen stays instant.
 _LAZY = {
-    "generate": "pipeline",
-    "check": "hook.checker",
+    "generate": "job",
+    "check": "checks.checker",
     **dict.fromkeys(
         ("Condition", "Experiment", "Failure", "Progress", "Result", "Review", "Status"), "result"
     ),
-    **dict.fromkeys(("CheckResult", "Finding", "Snippet"), "hook.findings"),
-    **dict.fromkeys(("Explanation", "Hint", "explain"), "diagnose"),
+    **dict.fromkeys(("CheckResult", "Finding", "Snippet"), "checks.findings"),
+    **dict.fromkeys(("Explanation", "Hint", "explain"), "hints"),
 }
 
 if not TYPE_CHECKING:

@@ -130,7 +130,7 @@ def item_of(container: Value | None, index: int) -> Value | None:
     )
 
 
-def is_machinery(value: Value | None) -> bool:
+def is_model_part(value: Value | None) -> bool:
     """Whether it holds a part of the model, its graph or its optimizer, as opposed to data."""
     return any(
         (isinstance(leaf, Tensor) and (leaf.computed or leaf.parameter))

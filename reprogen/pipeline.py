@@ -1,180 +1,184 @@
-"""`generate`: get a failing run from one of the origins, and hand it to `reproduce`."""
+"""From a failing run to a result: draft, reduce, anonymise, verify, confirm."""
 
-import contextlib
-import os
-import tempfile
-import threading
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from pathlib import Path
+import time
+import traceback
+from dataclasses import replace
 
-from .cancellation import Cancelled, cancelled_by
-from .diagnose import Machine, ensure_not_cpp, hints
-from .errors import InputError, InternalError, Interrupted, ReprogenError
-from .files import ensure_writable, unused_name, working_folder
+from .draft.drafter import Drafter
+from .draft.hash_order import may_follow_hashes
+from .draft.plan import Plan
+from .draft.search import Draft, Search
+from .finish.anonymise.anonymiser import anonymised
+from .finish.anonymise.vocabulary import Vocabulary
+from .finish.experiments import experiments
+from .finish.needs import StillFails
+from .finish.placement import placed
+from .finish.seeding import steadied
+from .model import Raised
 from .options import Options
-from .origins import saved
-from .origins.evidence import Evidence, Origin
-from .origins.received import Received
-from .origins.script import Script
-from .reproduce import Reproduction
-from .result import Progress, Result, Status
-from .runner.interpreter import Interpreter, find_python, survey
-from .runner.pool import Pool
-from .runner.scratch import scratch_folder
-from .sources.script import is_notebook, is_post
-from .stages import Stages
+from .oracle.cause import Cause, FaultProperty
+from .oracle.controls import passing_control
+from .oracle.explicit_check import with_explicit_check
+from .oracle.replaced import replaces_a_computation
+from .oracle.signature import signature
+from .oracle.substance import shows_nothing
+from .oracle.trial import Bench, Trial, Unconfirmed
+from .progress import ProgressReporter
+from .reduce.loop import Reducer
+from .report.results import Reporter
+from .result import Condition, Result, Status
+from .runner.evidence import Evidence
+from .runner.pool import Job, Pool
+from .syntax.program import Program
 
-_MAX_DEFAULT_JOBS = 4
-_Path = str | os.PathLike[str]
+_MIN_DRAFT_SECONDS = 60
+_HASH_SEEDS = range(3, 11)
+_SHOWS_NOTHING = (
+    "The script's own check fails on something outside its code, such as a file or a setting,"
+    " so a repro would show nothing."
+)
+_OUT_OF_TIME = "The time budget ran out; a larger --budget may give a shorter repro."
+_NEEDS_VALUES = " The failure may need the real values; --keep-values saves the fewest of them."
+_DATA_PACKAGES = ("pandas", "polars", "pyarrow", "datasets", "h5py", "PIL")
+_IS_DATA = "WARNING: the values-*.pt files hold your real data. Share them only if you may."
 
 
-def generate(
-    script: _Path | None = None,
-    args: Iterable[_Path] = (),
-    *,
-    cwd: _Path | None = None,
-    python: _Path | None = None,
-    timeout: float | None = None,
-    budget: float = 120,
-    jobs: int | None = None,
-    echo: bool = False,
-    progress: Callable[[Progress], None] | None = None,
-    module: bool = False,
-    level: str = "model",
-    keep_values: bool = False,
-    until: str | None = None,
-    device: str | None = None,
-    rerun: bool | Callable[[], bool] = False,
-    save: _Path | None = None,
-    recording: _Path | None = None,
-    text: str | None = None,
-    no_data: bool = False,
-    inputs: Iterable[str] = (),
-    expect: str | None = None,
-    yes: bool = False,
-    cancel: threading.Event | None = None,
-) -> Result:
-    """Run `script` once, as `python script *args` would in `cwd`, and make a repro of its failure.
+class Reproduction:
+    def __init__(self, evidence: Evidence, pool: Pool, options: Options, progress: ProgressReporter) -> None:
+        self._options, self._progress = options, progress
+        self._drafter = Drafter(evidence, options.level)
+        self._bench = _bench(evidence, self._drafter, pool, options)
+        drafter = self._drafter
+        nodes = [frame.node for frame in drafter.stack.user_frames]
+        self._vocabulary = Vocabulary(drafter.program, drafter.redactor, drafter.error, nodes)
+        self._reporter = Reporter(self._drafter, self._vocabulary, pool.python.installation)
+        self._best: Program | None = None
+        self._notes: list[str] = []
 
-    The keywords are the command's options; docs/library.md has them all. With `echo` the script reads this
-    process's stdin and writes to its stderr; otherwise it has neither. No file is written but `save`.
-    Setting `cancel` from another thread ends the job, with the status `interrupted`.
-    Raises `InputError`, `InternalError`, or `Interrupted` on Ctrl-C.
-    """
-    if isinstance(args, str) or isinstance(inputs, str):
-        raise InputError("args and inputs must be lists, not one string")
-    jobs = min(os.cpu_count() or 1, _MAX_DEFAULT_JOBS) if jobs is None else jobs
-    options = Options(
-        timeout=timeout,
-        budget=budget,
-        jobs=jobs,
-        level=level,
-        keep_values=keep_values,
-        until=until,
-        device=device,
-    )
-    folder, given = Path(cwd).absolute() if cwd else working_folder(), list(inputs)
-    if not folder.is_dir():
-        raise InputError("is not a folder", str(folder))
-    if script is None and text is None and recording is None:
-        raise InputError("give a script, the text of a post, or a recording")
-    name, arguments = os.fspath(script or "-"), [os.fspath(arg) for arg in args]
-    ensure_not_cpp(name * (not module))
+    def run(self) -> Result:
+        try:
+            draft = self._draft()
+            trial, cause = self._reduce(draft)
+            result = self._confirm(self._verify(trial, cause), cause, draft.plan)
+        except Unconfirmed as ending:
+            result = self._reporter.unconfirmed(ending.program, ending.reason)
+        return replace(result, notes=(*result.notes, *dict.fromkeys(self._notes)))
 
-    origin: Origin
-    if recording is not None:
-        _refuse("--from", keep_values=keep_values, until=until, no_data=no_data, input=given, expect=expect)
-        origin = saved.Saved(folder / recording, folder)
-    elif text is not None or no_data or given or (is_post(name) and not module):
-        _refuse("a post or --no-data", keep_values=keep_values, save=save, module=module)
-        _refuse("a notebook", no_data=is_notebook(name))
-        origin = Received(name, folder, arguments, text, given, expect)
-    else:
-        _refuse("a script that runs on its data", expect=expect)
-        may_rerun = rerun if callable(rerun) else lambda: rerun
-        origin = Script(
-            cwd=folder,
-            name=name,
-            args=arguments,
-            is_module=module,
-            echo=echo,
-            may_rerun=may_rerun,
+    def interrupted(self) -> Result | None:
+        reason = "Interrupted; this is the best result so far."
+        return self._reporter.unconfirmed(self._best, reason, Status.INTERRUPTED) if self._best else None
+
+    def _draft(self) -> Draft:
+        options, search = self._options, Search(self._drafter, self._bench, self._show)
+        draft = search.find(options.level, max(options.budget, _MIN_DRAFT_SECONDS))
+        self._notes += map(_stumbled, search.bugs)
+        program, outcome = draft.trial.program, draft.trial.outcome
+        if not draft.reproduces:
+            advice = _NEEDS_VALUES * (outcome.passed and not options.keep_values)
+            if (raiser := self._drafter.error.frames[-1].package) in _DATA_PACKAGES:
+                advice = f" The error comes from {raiser}, whose objects reprogen cannot imitate."
+            raise Unconfirmed(program, f"Without the real data, the best attempt {outcome.summary}.{advice}")
+        if options.level not in ("model", draft.plan.level):
+            self._notes.append(f"No repro at level {options.level} failed the same way.")
+        self._best = program
+        return draft
+
+    def _reduce(self, draft: Draft) -> tuple[Trial, Cause]:
+        self._progress.enter("reduce")
+        bench, trial, seconds = self._bench, draft.trial, self._bench.seconds
+        if self._drafter.compiled and (eager := bench.eager(trial.program)).passed:
+            bench.blames_compiler = True
+            trial = Trial(trial.program, trial.outcome, same_error=True, eager=eager)
+        reducer = Reducer(trial, bench, self._drafter.redactor, self._show)
+        if not (draft.plan.whole or draft.plan.file):
+            reducer.run(time.monotonic() + self._options.budget)
+            self._notes += [_OUT_OF_TIME] * (not reducer.is_complete) + list(map(_stumbled, reducer.bugs))
+        trial = self._anonymise(reducer.finish(), reducer.cause)
+        bench.seconds, bench.bounds = max(bench.seconds, seconds), False
+        return trial, reducer.cause
+
+    def _anonymise(self, trial: Trial, cause: Cause) -> Trial:
+        """What comes after this adds only reprogen's own code."""
+        bench = self._bench
+        if shows_nothing(trial):
+            raise Unconfirmed(trial.program, _SHOWS_NOTHING)
+        program = anonymised(trial.program, self._vocabulary, StillFails(trial, cause, bench))
+        if program is trial.program:
+            return trial
+        (public,) = bench.run([program], [bench.seed_for(trial.program.code)])
+        if not public.same_error:
+            raise Unconfirmed(program, f"Without its private strings, the repro {public.outcome.summary}.")
+        self._best = program
+        return public
+
+    def _verify(self, trial: Trial, cause: Cause) -> Trial:
+        """The program as it will be published, failing every time."""
+        self._progress.enter("confirm")
+        bench = self._bench
+        if bench.until:
+            trial = with_explicit_check(trial, bench) or trial
+        follows_values = cause.fault is FaultProperty.VALUES or bool(trial.checks)
+        steady = steadied(trial, bench, follows_values=follows_values and "torch" in trial.program.code)
+        self._best = steady.trial.program
+        if steady.failed < steady.runs:
+            raise Unconfirmed(
+                self._best, f"The repro failed {steady.failed} of {steady.runs} runs, even with a seed."
+            )
+        return steady.trial
+
+    def _confirm(self, trial: Trial, cause: Cause, plan: Plan) -> Result:
+        bench, drafter = self._bench, self._drafter
+        trial = placed(trial, cause, drafter.error, self._options.device, bench)
+        program, recording = trial.program, trial.outcome.recording
+        assert recording and recording.error
+        conditions = self._what_matters(trial, cause)
+        values = bench.files(program.code)
+        claim = self._reporter.claim(program, plan, recording.error, recording.versions, values)
+        assert claim.code
+        error = self._as_a_stranger(trial, Job(claim.code, bench.seconds, fresh=True, files=values))
+        self._notes += [_IS_DATA] * bool(values)
+        tried = experiments(program, bench, on_gpu="gpu" in recording.versions, compiled=drafter.compiled)
+        is_whole = not (plan.partial or plan.file or replaces_a_computation(program, drafter.program))
+        claim = replace(
+            claim, cause_kept=bool(conditions) and is_whole, what_matters=conditions, experiments=tried
         )
-    if save and not saved.is_saved(folder / save):
-        ensure_writable(folder / save, [folder / name], force=False, advice="choose another name")
-    job = _Job(options, Stages(progress), folder / save if save else None)
-    try:
-        with cancelled_by(cancel):
-            return job.run(origin, survey(find_python(python), folder, origin.project), yes=yes)
-    except Cancelled:
-        return Result(status=Status.INTERRUPTED, reason="Cancelled.", seconds=job.stages.seconds)
+        return self._reporter.confirmed(claim, error)
+
+    def _as_a_stranger(self, trial: Trial, job: Job) -> Raised:
+        """The final text's own error. No new interpreter has the hash seed that the forks had."""
+        (outcome,) = self._bench.pool.run([job])
+        if not (outcome.error and self._bench.is_same(outcome)):
+            raise Unconfirmed(trial.program, f"In a fresh interpreter, the repro {outcome.summary}.")
+        seeds = _HASH_SEEDS if may_follow_hashes(trial) else ()
+        for other in self._bench.outcomes([replace(job, hash_seed=seed) for seed in seeds]):
+            if not self._bench.is_same(other):
+                raise Unconfirmed(trial.program, f"Under another hash seed, the repro {other.summary}.")
+        return outcome.error
+
+    def _what_matters(self, trial: Trial, cause: Cause) -> tuple[Condition, ...]:
+        describe, origin = self._reporter.condition, trial.program.origin
+        if self._bench.blames_compiler:
+            return (describe("Compiling", "Run eagerly", origin(trial.stack[-1])),)
+        control = passing_control(trial, cause, self._drafter.redactor, self._bench)
+        return (describe(control.fact, control.change, origin(control.node)),) if control else ()
+
+    def _show(self, program: Program) -> None:
+        self._best = program
+        self._progress.resize(program.code.count("\n"))
 
 
-def _refuse(what: str, **options: object) -> None:
-    for option, value in options.items():
-        if value:
-            raise InputError(
-                f"{'-m' if option == 'module' else '--' + option.replace('_', '-')} does not go with {what}"
-            )
+def _stumbled(bug: Exception) -> str:
+    frame = traceback.extract_tb(bug.__traceback__)[-1]
+    place = f"{type(bug).__name__} in {frame.name}, line {frame.lineno}"
+    return f"A bug in reprogen ({place}) made it skip a step. Please report it."
 
 
-@dataclass
-class _Job:
-    options: Options
-    stages: Stages
-    save: Path | None
-    evidence: Evidence | None = None
-    reproduction: Reproduction | None = None
-
-    def run(self, origin: Origin, python: Interpreter, *, yes: bool) -> Result:
-        try:
-            with (
-                scratch_folder() as scratch,
-                Pool(python, scratch, origin.project, is_strangers=origin.is_strangers, yes=yes) as pool,
-            ):
-                found = origin.evidence(pool, scratch, self.options, self.stages)
-                result = self._reproduce(found, pool) if isinstance(found, Evidence) else found
-                return replace(result, candidates=pool.runs, seconds=self.stages.seconds)
-        except KeyboardInterrupt:
-            nothing = Result(
-                status=Status.INTERRUPTED, reason="Interrupted before there was a repro to keep."
-            )
-            best = self.reproduction and self.reproduction.interrupted()
-            best = replace(best, hints=self._hints()) if best else nothing
-            raise Interrupted(replace(best, seconds=self.stages.seconds)) from None
-        except Exception as error:
-            if isinstance(error, ReprogenError) or error is self.stages.callback_error:
-                raise
-            raise self._bug(error) from error
-
-    def _reproduce(self, evidence: Evidence, pool: Pool) -> Result:
-        self.evidence, notes = evidence, evidence.prepared.notes if evidence.prepared else ()
-        try:
-            if self.save and self.save.exists() and not saved.is_saved(self.save):  # the script made it
-                self.save = unused_name(self.save)
-                notes += (f"The recording is in {self.save}.",)
-            if self.save:
-                saved.save(evidence, self.save)
-        except OSError as problem:  # the run may have been long, so the job goes on
-            notes += (f"The recording could not be saved: {problem.strerror}.",)
-        self.stages.enter("draft")
-        self.reproduction = Reproduction(evidence, pool, self.options, self.stages)
-        result = self.reproduction.run()
-        return replace(result, hints=self._hints(), notes=(*notes, *result.notes))
-
-    def _hints(self) -> tuple[str, ...]:
-        assert self.evidence
-        error = self.evidence.recording.error
-        assert error
-        return hints(error.type, error.message, error.traceback, Machine(self.evidence.recording.versions))
-
-    def _bug(self, error: Exception) -> InternalError:
-        """The run may have taken hours, so its recording is kept."""
-        bug, evidence = InternalError(f"{type(error).__name__}: {error}"), self.evidence
-        if evidence and os.path.exists(evidence.recording.files[0].path):
-            with contextlib.suppress(OSError):
-                path = self.save or Path(tempfile.mkdtemp(prefix="reprogen-recording-"), "recording.json")
-                saved.save(evidence, path)
-                bug.recording = str(path)
-        return bug
+def _bench(evidence: Evidence, drafter: Drafter, pool: Pool, options: Options) -> Bench:
+    recording = evidence.recording
+    target = signature(drafter.error, tuple(source.module for source in recording.files))
+    # Side by side, candidates could fake a lack of GPU memory.
+    on_gpu = "gpu" in recording.versions or options.device in ("cuda", "mps")
+    bench = Bench(pool, target, drafter.redactor.stand_ins, jobs=1 if on_gpu else options.jobs)
+    bench.seconds = min(max(20, 2 * evidence.seconds), max(options.budget, _MIN_DRAFT_SECONDS))
+    bench.values, bench.until = evidence.values, "nan" if drafter.error.type == "NotFinite" else None
+    return bench

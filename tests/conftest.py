@@ -52,8 +52,8 @@ def shared_pool(pool, monkeypatch):
         return run([replace(job, fresh=False, probes=False) if job.fresh else job for job in jobs])
 
     monkeypatch.setattr(pool, "run", run_in_forks)
-    monkeypatch.setattr("reprogen.pipeline.survey", lambda *args: pool.python)
-    monkeypatch.setattr("reprogen.pipeline.Pool", lambda *args, **options: contextlib.nullcontext(pool))
+    monkeypatch.setattr("reprogen.job.survey", lambda *args: pool.python)
+    monkeypatch.setattr("reprogen.job.Pool", lambda *args, **options: contextlib.nullcontext(pool))
 
 
 @pytest.fixture

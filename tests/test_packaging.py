@@ -8,7 +8,7 @@ import sysconfig
 import pytest
 from support import ROOT, run
 
-SHIPPED = ("pyproject.toml", "README.md", "reprogen", "templates")
+SHIPPED = ("pyproject.toml", "README.md", "reprogen")
 
 
 @pytest.fixture
@@ -52,5 +52,5 @@ def test_installing_from_git(tmp_path, source):
     for command in (["init"], ["add", "."], [*identity, "commit", "-m", "all"]):
         run(["git", *command], source, check=True)
     environment = install(tmp_path, f"git+{source.as_uri()}")
-    assert list(environment.glob("lib/*/site-packages/reprogen/templates/report.md.tmpl"))
+    assert list(environment.glob("lib/*/site-packages/reprogen/report/templates/report.md.tmpl"))
     assert run([environment / "bin" / "reprogen", "--version"], tmp_path).stdout.startswith("reprogen ")

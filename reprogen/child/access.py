@@ -5,9 +5,9 @@ import glob
 import os
 
 from . import landlock
+from .config import Confinement
 from .installation import Installation
 from .namespaces import SHARED_MEMORY
-from .order import Confinement
 from .paths import is_within
 
 _PROGRAMS = ["/bin", "/lib", "/lib32", "/lib64", "/sbin", "/usr", "/sys", "/nix/store", "/gnu/store"]

@@ -1,4 +1,4 @@
-"""Run one candidate under the guard. Its folder holds `order.json` and `work/repro.py`."""
+"""Run one candidate under the guard. Its folder holds `config.json` and `work/repro.py`."""
 
 import importlib
 import os
@@ -7,19 +7,19 @@ import sys
 import tempfile
 from typing import Any, NoReturn
 
+from .config import RunConfig
 from .execute import Execution
 from .guard import Guard
 from .imports import when_imported
 from .lifetime import end_with_parent
-from .order import Order
 
 _MAX_SOCKET_FOLDER = 70  # bytes; an address has at most 103 on macOS, and multiprocessing adds 32
 
 
 def main(folder: str) -> NoReturn:
     end_with_parent()
-    order = Order.load(os.path.join(folder, "order.json"))
-    assert order.confinement
+    config = RunConfig.load(os.path.join(folder, "config.json"))
+    assert config.confinement
     os.chdir(os.path.join(folder, "work"))
     for name in ("HOME", "USERPROFILE", "XDG_CACHE_HOME", "TMPDIR", "TEMP", "TMP"):
         os.environ[name] = folder
@@ -31,15 +31,15 @@ def main(folder: str) -> NoReturn:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if (seed := order.seed) is not None:
+    if (seed := config.seed) is not None:
         random.seed(seed)
         when_imported("numpy.random", lambda dice: dice.seed(seed))  # or all forks would draw alike
         when_imported("torch", lambda torch: _hurry(torch, seed))
         os.environ["CUDA_LAUNCH_BLOCKING"] = "1"  # the confirming run has no seed, and is a stranger's
-    if order.eager:
+    if config.eager:
         when_imported("torch", _switch_compilers_off)
-    Guard(order.confinement, order.installation).install()
-    error = Execution(order).run()
+    Guard(config.confinement, config.installation).install()
+    error = Execution(config).run()
     sys.stderr.flush()
     os._exit(0 if error is None or (isinstance(error, SystemExit) and not error.code) else 1)
 

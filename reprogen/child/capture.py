@@ -115,9 +115,9 @@ class Capturer:
         return tb.tb_frame.f_code.co_filename in self._files
 
     def _frame(self, tb: TracebackType, *, may_read: bool) -> Json:
-        frame, code, camera = tb.tb_frame, tb.tb_frame.f_code, self._recorder.camera
+        frame, code, snapshotter = tb.tb_frame, tb.tb_frame.f_code, self._recorder.snapshotter
         owner = frame.f_locals.get("self") if may_read and code.co_varnames[:1] == ("self",) else None
-        built = camera.built.get(id(owner))
+        built = snapshotter.built.get(id(owner))
         described: Json = {
             "module": str(frame.f_globals.get("__name__", "")),
             "function": code.co_name,
@@ -126,7 +126,7 @@ class Capturer:
         }
         if described["owner"] and code.co_name == "forward":
             given = [frame.f_locals.get(name) for name in code.co_varnames[1 : code.co_argcount]]
-            described["inputs"] = list(_shapes(camera.take(given, [])))
+            described["inputs"] = list(_shapes(snapshotter.take(given, [])))
         if (file := self._files.get(code.co_filename)) is not None:
             described |= {"file": file, "raises": _is_raise(tb)}
             line, end_line, column, end_column = next(

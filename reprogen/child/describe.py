@@ -32,7 +32,7 @@ class Describer:
     def __init__(self, recorder: Recorder, *, with_statistics: bool, values: str | None = None) -> None:
         """`values` is a folder for the tensors that have statistics."""
         self._recorder = recorder
-        self._torch = recorder.camera.torch
+        self._torch = recorder.snapshotter.torch
         self.with_statistics = with_statistics
         self._values = values
         self._statistics: dict[object, tuple[Any, Json | None]] = {}
@@ -56,7 +56,7 @@ class Describer:
     def value(self, value: Any) -> Json:
         """A live value, as opposed to a site's snapshot."""
         held: list[Any] = []
-        return self._value(self._recorder.camera.take(value, held), iter(held))
+        return self._value(self._recorder.snapshotter.take(value, held), iter(held))
 
     def _value(self, snapshot: Snapshot, held: Iterator[Any]) -> Json:
         if type(snapshot) in ATOMS:

@@ -12,40 +12,42 @@ from typing import Any
 
 from . import crash, pickling, until
 from .capture import without_own_frames
+from .config import RunConfig
 from .describe import Json
 from .imports import UserModuleFinder, read_source, when_imported
 from .instrument import PROBE
-from .order import Order
 from .paths import is_within
 from .recorder import Recorder
+from .run_writer import RunWriter
 from .shadows import Shadows
-from .witness import Witness
 
 
 class Execution:
-    def __init__(self, order: Order) -> None:
-        self._order = order
-        self._recorder = Recorder(hold_tensors=order.statistics)
-        self._recorder.camera.with_bounds = order.bounds
-        self._recorder.camera.with_copies = order.statistics and os.environ.get("CUDA_LAUNCH_BLOCKING") == "1"
-        self._recorder.camera.kept = None if order.statistics else []
-        self._recorder.files.append(("__main__", order.script, ""))  # its packages are imported before it
-        self._witness = Witness(self._recorder, order)
+    def __init__(self, config: RunConfig) -> None:
+        self._config = config
+        self._recorder = Recorder(hold_tensors=config.statistics)
+        self._recorder.snapshotter.with_bounds = config.bounds
+        self._recorder.snapshotter.with_copies = (
+            config.statistics and os.environ.get("CUDA_LAUNCH_BLOCKING") == "1"
+        )
+        self._recorder.snapshotter.kept = None if config.statistics else []
+        self._recorder.files.append(("__main__", config.script, ""))  # its packages are imported before it
+        self._writer = RunWriter(self._recorder, config)
         self._launcher = sys.modules["__main__"]  # its globals would be cleared with its last reference
 
     def run(self) -> BaseException | None:
         """Returns what the program raised, SystemExit included."""
-        order, pid, error = self._order, os.getpid(), None
-        path = os.path.join(os.getcwd(), order.script)
-        sys.argv = [order.script, *order.args]
-        sys.orig_argv = [sys.orig_argv[0], *["-m"] * order.is_module, *sys.argv]
+        config, pid, error = self._config, os.getpid(), None
+        path = os.path.join(os.getcwd(), config.script)
+        sys.argv = [config.script, *config.args]
+        sys.orig_argv = [sys.orig_argv[0], *["-m"] * config.is_module, *sys.argv]
         if not sys.flags.safe_path:
-            sys.path.insert(0, os.getcwd() if order.is_module else os.path.dirname(os.path.realpath(path)))
-        shadows = Shadows(None if order.confinement or sys.flags.safe_path else sys.path[0])
+            sys.path.insert(0, os.getcwd() if config.is_module else os.path.dirname(os.path.realpath(path)))
+        shadows = Shadows(None if config.confinement or sys.flags.safe_path else sys.path[0])
         self._watch()
         try:
-            if order.is_module:
-                self._run_module(order.script, "__main__")
+            if config.is_module:
+                self._run_module(config.script, "__main__")
             else:
                 self._run_file(path, "__main__")
         except BaseException as raised:
@@ -53,7 +55,7 @@ class Execution:
         crash.disarm()
         if os.getpid() == pid:
             with shadows.lifted():
-                self._witness.ended(error)
+                self._writer.ended(error)
         try:
             return error
         finally:
@@ -63,35 +65,35 @@ class Execution:
         """In a spawned process, before it imports the main module again."""
         spawn: Any = importlib.import_module("multiprocessing.spawn")
         self._watch()
-        self._witness.began(origin)
+        self._writer.began(origin)
 
         def import_main(script: str) -> None:
             if not script.endswith("__main__"):  # multiprocessing leaves these alone too
-                (self._run_module if self._order.is_module else self._run_file)(script, "__mp_main__")
-            self._witness.began(origin)
+                (self._run_module if self._config.is_module else self._run_file)(script, "__mp_main__")
+            self._writer.began(origin)
 
         spawn._fixup_main_from_name = spawn._fixup_main_from_path = import_main
 
     def _watch(self) -> None:
-        if self._order.probes:
+        if self._config.probes:
             setattr(builtins, PROBE, self._recorder.probe)  # in no module's names, and in reach of all code
             atexit.register(self._recorder.let_go)  # the first to register is the last to run
             when_imported("torch", self._recorder.meet_torch)
-            if self._order.statistics:
+            if self._config.statistics:
                 pickling.save_plain_code(self._recorder)
                 UserModuleFinder(self._recorder, self._is_users).install()
         when_imported("multiprocessing.spawn", self._follow_spawned)
-        self._witness.watch()
-        crash.arm(self._witness.crashed)
-        if self._order.until:
-            until.watch(self._order.until)
+        self._writer.watch()
+        crash.arm(self._writer.crashed)
+        if self._config.until:
+            until.watch(self._config.until)
 
     def _is_users(self, file: str) -> bool:
         """Whatever a stranger could not install is the user's, wherever it lies. A post has its folder."""
-        if confinement := self._order.confinement:
+        if confinement := self._config.confinement:
             return is_within(os.path.realpath(file), [os.path.realpath(confinement.scratch)])
         return not (
-            self._order.installation.is_published(file) or is_within(file, [os.path.dirname(__file__)])
+            self._config.installation.is_published(file) or is_within(file, [os.path.dirname(__file__)])
         )
 
     def _follow_spawned(self, spawn: Any) -> None:
@@ -100,7 +102,7 @@ class Execution:
 
         def prepare_and_join(name: str) -> Any:
             return prepare(name) | {
-                "reprogen": _Join(self._order.to_json(), json.dumps(self._witness.stack()))
+                "reprogen": _Join(self._config.to_json(), json.dumps(self._writer.stack()))
             }
 
         spawn.get_preparation_data = prepare_and_join
@@ -111,7 +113,7 @@ class Execution:
             spec = importlib.util.find_spec(name := f"{name}.__main__")
         if not (spec and spec.origin and spec.origin.endswith(".py")):
             raise ModuleNotFoundError(f"No module named {name!r}")
-        sys.argv[0], self._witness.package = spec.origin, spec.parent or ""
+        sys.argv[0], self._writer.package = spec.origin, spec.parent or ""
         self._run_file(spec.origin, run_as, __spec__=spec, __package__=spec.parent, __cached__=spec.cached)
 
     def _run_file(self, path: str, run_as: str, **attributes: Any) -> None:
@@ -122,11 +124,11 @@ class Execution:
         if sys.version_info < (3, 14):
             module.__annotations__ = {}
         sys.modules["__main__"] = sys.modules[run_as] = module
-        source = read_source(path) if self._order.source is None else self._order.source
+        source = read_source(path) if self._config.source is None else self._config.source
         self._recorder.files[0] = ("__main__", path, source)
-        if self._order.source is not None:
+        if self._config.source is not None:
             _show_in_tracebacks(path, source)
-        if self._order.probes:
+        if self._config.probes:
             exec(self._recorder.compile(0), vars(module))
         else:
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))

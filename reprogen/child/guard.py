@@ -16,10 +16,10 @@ from typing import Any
 
 from . import landlock, seccomp
 from .access import Access
+from .config import Confinement
 from .imports import when_imported
 from .installation import Installation
 from .namespaces import SHARED_MEMORY
-from .order import Confinement
 from .paths import is_within
 
 _WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND

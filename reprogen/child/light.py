@@ -34,7 +34,7 @@ class LightProbes:
 
     def lighten(self, entry: Site, frame: FrameType) -> None:
         """`entry` is the first probe of the function that the frame runs."""
-        if self._recorder.camera.saw_a_buffer:
+        if self._recorder.snapshotter.saw_a_buffer:
             return  # a stored array would keep its buffer from being closed or resized
         if any(outer.f_code.co_name == "__getitem__" for outer, _ in traceback.walk_stack(frame)):
             with contextlib.suppress(Exception):  # the function then keeps its probes

@@ -7,22 +7,22 @@ import signal
 import sys
 from typing import Any
 
+from .config import RunConfig
 from .execute import Execution
 from .lifetime import STOP, WHERE, end_with_parent
-from .order import Order
 
 
 def main(path: str) -> None:
     end_with_parent()
-    order = Order.load(path)
+    config = RunConfig.load(path)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # it shares a pipe with stderr
     if WHERE:
-        stacks = os.open(os.path.join(order.output, "stacks.txt"), os.O_WRONLY | os.O_CREAT)
+        stacks = os.open(os.path.join(config.output, "stacks.txt"), os.O_WRONLY | os.O_CREAT)
         faulthandler.register(WHERE, stacks, all_threads=False)
     if STOP and signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         signal.signal(STOP, _interrupt)
-    sys.exit(_status(Execution(order).run()))
+    sys.exit(_status(Execution(config).run()))
 
 
 def _interrupt(number: int, frame: object) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from .holding import held_for
 from .instrument import Key, compile_with_probes
-from .snapshot import ATOMS, MAX_ITEMS, Camera, Snapshot
+from .snapshot import ATOMS, MAX_ITEMS, Snapshot, Snapshotter
 
 _HELD_BYTES = 256 << 20
 _MAX_KINDS = 16
@@ -51,7 +51,7 @@ class Recorder:
         self.finished: list[int] = []  # files, in the order their imports ended
         self.sites: list[Site] = []
         self.compiled: list[tuple[int, CodeType]] = []  # each file's code with probes
-        self.camera = Camera()
+        self.snapshotter = Snapshotter()
         self.time = 0
         self.compiling: Callable[[], bool] = bool
         self.on_caught: Callable[[Site], None] = lambda handler: None
@@ -88,12 +88,12 @@ class Recorder:
         self._tensor, self._tracing = torch.Tensor, torch._C._get_tracing_state
         self._function_modes = torch._C._is_torch_function_mode_enabled
         self._dispatch_modes = torch._C._len_torch_dispatch_stack
-        self.camera.watch_constructors(torch, self.compiling)
+        self.snapshotter.watch_constructors(torch, self.compiling)
         # After a graph break, dynamo would try to compile the probe and all that it calls.
         with contextlib.suppress(AttributeError, TypeError):
             frames = torch._C._dynamo.eval_frame
             skip = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.SKIP)
-            for function in (Recorder.probe, Camera._note):
+            for function in (Recorder.probe, Snapshotter._note):
                 frames.set_code_exec_strategy(function.__code__, skip)
 
     def probe(self, index: int, value: Any) -> Any:
@@ -139,7 +139,7 @@ class Recorder:
         if self.on_cold:
             self.on_cold()
         self.compiling = lambda: True
-        self.camera.forget()
+        self.snapshotter.forget()
         for site in self.sites:
             site.value = site.earlier = site.quick = None
             site.kinds.clear()
@@ -164,7 +164,7 @@ class Recorder:
         """Its value is the `with` items that a direct call would need."""
         if site.count == _BUSY:
             self.on_busy(site, sys._getframe(2))
-        if torch := self.camera.torch:
+        if torch := self.snapshotter.torch:
             is_plain = torch.is_grad_enabled() and not torch._C._is_any_autocast_enabled()
             site.value = None if is_plain else _modes(torch)
 
@@ -190,20 +190,23 @@ class Recorder:
                 site.unseen = type(value)(value)
                 return
         if self._function_modes() or self._dispatch_modes():
-            with self.camera.torch._C.DisableTorchFunction(), self.camera.torch._C._DisableTorchDispatch():
+            with (
+                self.snapshotter.torch._C.DisableTorchFunction(),
+                self.snapshotter.torch._C._DisableTorchDispatch(),
+            ):
                 self._take(site, value)
         else:
             self._take(site, value)
 
     def _take(self, site: Site, value: Any) -> None:
         held: list[Any] = []
-        snapshot, site.unseen = self.camera.take(value, held), None
+        snapshot, site.unseen = self.snapshotter.take(value, held), None
         if snapshot != site.value or not site.count:
             self._change(site, snapshot, held)
         elif held:
             site.held = _kept(held, site)
         site.quick = None
-        if site.count > HOT and not (self.camera.with_copies or self.camera.with_bounds):
+        if site.count > HOT and not (self.snapshotter.with_copies or self.snapshotter.with_bounds):
             self._hasten(site, value, snapshot)
 
     def _hasten(self, site: Site, value: Any, snapshot: Snapshot) -> None:

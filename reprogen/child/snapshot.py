@@ -34,7 +34,7 @@ class Built:
     arguments: tuple[Snapshot, Snapshot] | None
 
 
-class Camera:
+class Snapshotter:
     def __init__(self) -> None:
         self.torch: Any = None
         self.kept: list[Any] | None = None  # a candidate's layers stay alive, to be described

@@ -2,14 +2,16 @@
 
 import json
 
+from .config import RunConfig
 from .execute import Execution
-from .order import Order
 
 
 def main(text: str, origin: str) -> None:
-    order = Order.from_json(text)
-    if order.confinement:
+    config = RunConfig.from_json(text)
+    if config.confinement:
         from .guard import Guard
 
-        Guard(order.confinement, order.installation).install(kernel=False)  # the kernel's rules are inherited
-    Execution(order).join(json.loads(origin))
+        Guard(config.confinement, config.installation).install(
+            kernel=False
+        )  # the kernel's rules are inherited
+    Execution(config).join(json.loads(origin))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from ..errors import InputError
-from ..files import working_folder
+from ..report.files import working_folder
 from .check import check_command
 from .errors import write_log
 from .explain import explain_command

@@ -35,8 +35,8 @@ def check_command(files: tuple[str, ...], ignore: tuple[str, ...], as_json: bool
 
     A folder stands for the issue templates and repros below it, and - for an issue's text on stdin.
     """
-    from ..hook.checker import check
-    from ..hook.findings import JSON_VERSION
+    from ..checks.checker import check
+    from ..checks.findings import JSON_VERSION
 
     if options["run"]:
         options["python"] = chosen_python(options["python"])
@@ -62,7 +62,7 @@ def check_command(files: tuple[str, ...], ignore: tuple[str, ...], as_json: bool
 
 
 def _stdin(*, fix: bool) -> str:
-    from ..decoding import decoded
+    from ..text.decoding import decoded
 
     if fix:
         raise InputError("--fix needs a file to write to, not stdin")

@@ -12,8 +12,8 @@ from rich.status import Status as Spinner
 from rich.syntax import Syntax
 from rich.text import Text
 
-from ..report.repro import printable
 from ..result import Condition, Progress, Result, Review, Status
+from ..text.prose import printable
 from .prose import wrapped
 from .streams import emit, writable_stdout
 

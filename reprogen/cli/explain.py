@@ -14,7 +14,7 @@ from .prose import wrapped
 from .streams import emit
 
 if TYPE_CHECKING:
-    from ..diagnose import Explanation
+    from ..hints import Explanation
 
 _EPILOG = """\b
 Exit status:
@@ -34,7 +34,7 @@ def explain_command(log: str, as_json: bool) -> int:
     LOG is a file with a Python traceback, a libtorch or Android log, or just the message. Without it,
     stdin is read. Nothing is run.
     """
-    from ..diagnose.results import JSON_VERSION
+    from ..hints.results import JSON_VERSION
 
     with errors_as_json(JSON_VERSION, enabled=as_json):
         explanation = _explained(log)
@@ -44,7 +44,7 @@ def explain_command(log: str, as_json: bool) -> int:
 
 
 def _explained(log: str) -> "Explanation":
-    from ..diagnose.explainer import explain, explain_stream
+    from ..hints.explainer import explain, explain_stream
 
     if log == "-":
         if sys.stdin.isatty():

@@ -100,10 +100,10 @@ def generate_command(
 
     SCRIPT may also be a notebook (.ipynb), or a post (.md, .txt, or - for stdin).
     """
-    from ..decoding import decoded
-    from ..pipeline import generate
+    from ..inputs.project import is_post
+    from ..job import generate
     from ..result import JSON_VERSION
-    from ..sources.script import is_post
+    from ..text.decoding import decoded
     from .display import Display
     from .signals import handled_signals, ignore_signals
 

@@ -12,6 +12,6 @@ def init_command(folder: Path) -> None:
 
     FOLDER defaults to the current one. Nothing is overwritten, and a second run changes nothing.
     """
-    from ..hook.install import install
+    from ..checks.install import install
 
     click.echo("\n".join(install(folder)))

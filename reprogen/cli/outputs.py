@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ..errors import InputError
-from ..files import ensure_writable, holds_a_confirmed_repro, other_names, write_atomically
+from ..report.files import ensure_writable, holds_a_confirmed_repro, other_names, write_atomically
 
 if TYPE_CHECKING:
     from ..result import Result

@@ -8,36 +8,25 @@ from dataclasses import replace
 
 import libcst as cst
 
-from ..model import (
-    Array,
-    Atom,
-    Container,
-    Object,
-    Record,
-    Value,
-    is_machinery,
-    item_of,
-    leaves,
-    tensors,
-)
+from ..model import Array, Atom, Container, Object, Record, Value, is_model_part, item_of, leaves, tensors
 from ..syntax import build
 from ..syntax.tree import Changes, Expression, Node, Statement, dotted, find, last_name, operands, walk
-from . import frameworks
+from ..synth.naming import hint_for
+from ..synth.samples import MAX_LOOSE_NUMBERS, is_a_data_set, may_be_a_record, without_records
+from ..synth.values import Synthesiser
+from .adapters import frameworks
+from .adapters.processes import process_group
+from .data_entry import is_batch_of_a_dataset, is_made_from_data, is_pasted_data, is_setting
 from .hash_order import in_recorded_order
-from .inlets import is_batch_of_a_dataset, is_made_from_data, is_pasted_data, is_setting
-from .naming import hint_for
 from .outside import Outside
 from .plan import Plan, Steps
-from .processes import process_group
-from .records import MAX_LOOSE_NUMBERS, is_a_data_set, may_be_a_record, without_records
-from .synthesise import Synthesiser
-from .trail import Trail
+from .stack import FailingStack
 
 
 class Cutter:
-    def __init__(self, trail: Trail, outside: Outside, synthesiser: Synthesiser, plan: Plan) -> None:
-        self.program = trail.program
-        self.trail, self.outside, self.synthesiser, self.plan = trail, outside, synthesiser, plan
+    def __init__(self, stack: FailingStack, outside: Outside, synthesiser: Synthesiser, plan: Plan) -> None:
+        self.program = stack.program
+        self.stack, self.outside, self.synthesiser, self.plan = stack, outside, synthesiser, plan
         self.changes: Changes = {}
         self.cut_nodes: set[Node] = set()
         self.sources: set[cst.FunctionDef] = set()  # functions whose results now rest on a guess
@@ -49,11 +38,11 @@ class Cutter:
         ):
             self.changes[node] = plain
             return all(self.clean(argument.value) for argument in node.args)
-        if node in self.trail.open:
+        if node in self.stack.open:
             self._clean_open(node)
             return True
         value = self.program.recorded(node)
-        if group := process_group(node, self.trail, self.synthesiser, ranks=self.plan.ranks):
+        if group := process_group(node, self.stack, self.synthesiser, ranks=self.plan.ranks):
             self.changes[node] = group
             return True
         if self.plan.whole and is_pasted_data(node) and value is None:
@@ -64,7 +53,7 @@ class Cutter:
             return False
         if self.program.scopes.path(node):
             return True
-        if is_setting(node, self.program, self.outside) or is_batch_of_a_dataset(node, self.trail):
+        if is_setting(node, self.program, self.outside) or is_batch_of_a_dataset(node, self.stack):
             return self.cut(node, forced=True)
         gone = [operand for operand in operands(node) if not self.clean(operand)]
         if not gone and (listed := in_recorded_order(node, self.program)):
@@ -89,14 +78,14 @@ class Cutter:
         if is_indexed and not forced and isinstance(record.value, Container) and record.value.form == "dict":
             return False  # only the item is needed
         value = record.value
-        if not (is_machinery(value) or self._is_structure(record)):
+        if not (is_model_part(value) or self._is_structure(record)):
             value = without_records(value, self.plan.quoted)
         equivalent = self.synthesiser.expression(value, self._hint(node), record.earlier)
         if equivalent is None:
             return False
         self.changes[node] = equivalent
         self.cut_nodes.add(node)
-        if tensors(record.value) or not self.trail.is_steady(record):
+        if tensors(record.value) or not self.stack.is_steady(record):
             self.guessed(node)
         return True
 
@@ -138,7 +127,7 @@ class Cutter:
         atoms = (leaf.value for leaf in leaves(record.value) if isinstance(leaf, Atom))
         numbers = (atom for atom in atoms if isinstance(atom, int | float))
         return not (record.changed or tensors(record.value)) and all(
-            map(self.synthesiser.censor.is_known, numbers)
+            map(self.synthesiser.redactor.is_known, numbers)
         )
 
     def _is_private_text(self, value: Value) -> bool:
@@ -147,7 +136,7 @@ class Cutter:
             parts = value.keys if value.form == "dict" else value.items if value.keys is None else ()
             return not tensors(value) and any(map(self._is_private_text, parts or ()))
         is_text = isinstance(value, Atom) and isinstance(value.value, str) and not value.torch_word
-        return is_text and not self.synthesiser.censor.is_public(str(getattr(value, "value", "")))
+        return is_text and not self.synthesiser.redactor.is_public(str(getattr(value, "value", "")))
 
     def guessed(self, node: Node) -> None:
         if function := self.program.enclosing(node, cst.FunctionDef):
@@ -155,9 +144,9 @@ class Cutter:
 
     def look_at(self, node: Node) -> None:
         """The values that are written next were recorded here."""
-        mark, step = self.program.mark(node), self.trail.step
+        mark, step = self.program.mark(node), self.stack.step
         in_step = step and (
-            node in self.trail.open or (mark.record and mark.record.time > self.trail.step_start)
+            node in self.stack.open or (mark.record and mark.record.time > self.stack.step_start)
         )
         self.synthesiser.note = f"as at {f'step {step}, ' if in_step else ''}{self.program.marks.place(mark)}"
         self.synthesiser.note += ", on guessed data" * self.program.marks.has_guesses
@@ -166,12 +155,12 @@ class Cutter:
     def _clean_open(self, node: Expression) -> None:
         """What was still running cannot be cut. It keeps what it needs, even from the outside."""
         parts = operands(node)
-        is_stop = any(node is stop.node for stop in self.trail.stops)
+        is_frame = any(node is user_frame.node for user_frame in self.stack.user_frames)
         for operand in parts:
             if self.clean(operand):
                 continue
-            if not is_stop:
-                self.changes[node] = next(part for part in parts if part in self.trail.open)
+            if not is_frame:
+                self.changes[node] = next(part for part in parts if part in self.stack.open)
             elif isinstance(node, cst.Call) and operand is node.func:
                 if isinstance(operand, cst.Attribute) and not self.program.scopes.path(operand):
                     self.insist(operand.value)
@@ -201,11 +190,11 @@ class Cutter:
                 listed if isinstance(self.program.recorded(loader), Object) else cst.Name("None")
             )
 
-    def _is_needed(self, stop: Node, operand: Node) -> bool:
+    def _is_needed(self, user_frame: Node, operand: Node) -> bool:
         """An operand of the failing call, or an array on its way there."""
-        failing = self.trail.stops[-1].node
+        failing = self.stack.user_frames[-1].node
         value = self.program.recorded(operand)
-        return stop is failing or (
+        return user_frame is failing or (
             isinstance(value, Array) and value in map(self.program.recorded, operands(failing))
         )
 
@@ -214,7 +203,12 @@ class Cutter:
         is_parameter = variable and [type(self.program.parent[write]) for write in variable.writes] == [
             cst.Param
         ]
-        given = [part for stop in self.trail.stops for part in operands(stop.node) if part is not operand]
+        given = [
+            part
+            for user_frame in self.stack.user_frames
+            for part in operands(user_frame.node)
+            if part is not operand
+        ]
         value = self.program.recorded(operand)
         return bool(is_parameter) and isinstance(value, Array) and value in map(self.program.recorded, given)
 
@@ -249,7 +243,7 @@ class Cutter:
             starred = any(argument.star and argument.value in gone for argument in node.args)
             is_data = value is None or (value != Atom(None) and not _is_equipment(value))
             # What a past `train` or `evaluate` did to the model may matter more than its result.
-            acts = own and self.plan.steps >= Steps.AFTER_TRAINING and self.outside.touches_machinery(own)
+            acts = own and self.plan.steps >= Steps.AFTER_TRAINING and self.outside.touches_model(own)
             return own is not None and node.func not in gone and not starred and bool(acts or not is_data)
         plain = isinstance(node, cst.Tuple | cst.List | cst.Dict) and len(gone) < len(node.elements)
         wrappers = [self.program.parent[operand] for operand in gone]
@@ -284,4 +278,4 @@ class Cutter:
 
 def _is_equipment(value: Value) -> bool:
     """A model, something computed from one, or an object of a class that takes part in training."""
-    return is_machinery(value) or (isinstance(value, Object) and value.cls.module != "builtins")
+    return is_model_part(value) or (isinstance(value, Object) and value.cls.module != "builtins")

@@ -7,25 +7,25 @@ from functools import cached_property
 
 import libcst as cst
 
-from ..anonymise.vocabulary import Vocabulary, censor_for
-from ..model import Atom, Container, Definition, Object, Recording, is_machinery, tensors
-from ..origins.evidence import Evidence
-from ..sources.parse import parse_sources
+from ..model import Atom, Container, Definition, Object, Recording, is_model_part, tensors
+from ..runner.evidence import Evidence
 from ..syntax import build
 from ..syntax.names import restore_names
 from ..syntax.program import Mark, Program
 from ..syntax.prune import may_have_effect, prune
+from ..syntax.sources import parse_sources
 from ..syntax.tree import Import, Statement, find, statements, walk
+from ..synth.values import Synthesiser, Unwritable
+from .adapters.stand_in_files import loading_program
 from .cuts import Cutter
 from .entry import shorten
 from .inline import inline_modules
 from .outside import Outside
 from .plan import Plan, Steps
-from .stand_in_files import loading_program
+from .redaction import redactor_for
+from .stack import FailingStack
 from .strip import Stripper
-from .synthesise import Synthesiser, Unwritable
 from .tail import after_the_failure
-from .trail import Trail
 
 _COMPILERS = re.compile(r"torch\.(compile$|jit\._script|export|_dynamo|nn\..*\.compile$)")
 
@@ -40,22 +40,20 @@ class Drafter:
         self.program = inline_modules(
             recording, sources.programs, [mark for _, mark in sources.stack if mark][-1]
         )
-        self.trail = Trail.follow(self.program, sources.stack)
-        self.censor = censor_for(self.program, recording, recording.error)
-        stack = [stop.node for stop in self.trail.stops]
-        self.vocabulary = Vocabulary(self.program, self.censor, self.error, stack)
+        self.stack = FailingStack.follow(self.program, sources.stack)
+        self.redactor = redactor_for(self.program, recording, recording.error)
 
     def draft(self, plan: Plan) -> tuple[Program, Plan]:
         """Also returns the plan with the further cuts that the first ones made necessary."""
-        trail = shorten(self.trail, plan.entry)
-        outside = Outside(self.recording, trail, plan.keep)
+        stack = shorten(self.stack, plan.entry)
+        outside = Outside(self.recording, stack, plan.keep)
         if plan.entry:
-            plan = replace(plan, cuts=plan.cuts | self._set_up(trail))
+            plan = replace(plan, cuts=plan.cuts | self._set_up(stack))
         while True:
-            cutter = Cutter(trail, outside, self._synthesiser(outside, plan), plan)
+            cutter = Cutter(stack, outside, self._synthesiser(outside, plan), plan)
             if plan.file:
-                return loading_program(cutter, trail.stops[-1]), plan
-            stripped = Stripper(cutter, self.trail.stops[-1], compiled=self.compiled).draft()
+                return loading_program(cutter, stack.user_frames[-1]), plan
+            stripped = Stripper(cutter, self.stack.user_frames[-1], compiled=self.compiled).draft()
             program = prune(stripped, self._is_context if plan.whole else self._has_effect)
             cuts = {program.mark(name) for name in program.scopes.undefined if program.mark(name).line}
             cuts -= set() if plan.partial else self._carried
@@ -89,7 +87,7 @@ class Drafter:
     def _carried(self) -> set[Mark]:
         """The reads of tensors that only an earlier step can have assigned."""
         program = self.program
-        late = after_the_failure(self.trail, self.trail.step_start)
+        late = after_the_failure(self.stack, self.stack.step_start)
         return {
             program.mark(read)
             for variable in program.scopes.variables()
@@ -111,16 +109,16 @@ class Drafter:
         return Synthesiser(
             self.program,
             objects,
-            self.censor,
+            self.redactor,
             name_of,
-            odd=plan.odd,
+            with_edge_values=plan.with_edge_values,
             quoted=plan.quoted,
             real=plan.real,
             as_found=True,
             shallow=shallow,
         )
 
-    def _set_up(self, trail: Trail) -> set[Mark]:
+    def _set_up(self, stack: FailingStack) -> set[Mark]:
         """What a later entry does without: all top-level code but definitions and constants."""
         return {
             self.program.mark(statement)
@@ -138,25 +136,25 @@ class Drafter:
                 for d in statement.decorators
             )
         is_simple = isinstance(statement, cst.BaseSmallStatement) and may_have_effect(statement)
-        return is_simple and any(is_machinery(program.recorded(node)) for node in walk(statement))
+        return is_simple and any(is_model_part(program.recorded(node)) for node in walk(statement))
 
     def _is_context(self, program: Program, statement: Statement) -> bool:
         """A result that was only logged, such as an accuracy, still shows how the model is used."""
         names = (
             {name.value for name in find(statement, cst.Name)} if isinstance(statement, cst.Assign) else set()
         )
-        uses_the_model = may_have_effect(statement) and not names.isdisjoint(self._names_of_machinery)
+        uses_the_model = may_have_effect(statement) and not names.isdisjoint(self._names_of_model_parts)
         return uses_the_model or self._has_effect(program, statement)
 
     @cached_property
-    def _names_of_machinery(self) -> set[str]:
+    def _names_of_model_parts(self) -> set[str]:
         return {
-            name.value for name in self.program.find(cst.Name) if is_machinery(self.program.recorded(name))
+            name.value for name in self.program.find(cst.Name) if is_model_part(self.program.recorded(name))
         }
 
     @cached_property
     def _open_marks(self) -> set[Mark]:
-        return {self.program.mark(stop.node) for stop in self.trail.stops}
+        return {self.program.mark(user_frame.node) for user_frame in self.stack.user_frames}
 
     def _calls_of_sources(self, cutter: Cutter) -> set[Mark]:
         """A function that yields data is better cut where it is called: each call has its own shapes."""
@@ -166,15 +164,15 @@ class Drafter:
             if (
                 function not in cutter.sources
                 or function is None
-                or call in cutter.trail.open
+                or call in cutter.stack.open
                 or value is None
             ):
                 continue
-            if is_machinery(value) or (isinstance(value, Object) and value.cls.module != "builtins"):
+            if is_model_part(value) or (isinstance(value, Object) and value.cls.module != "builtins"):
                 continue
-            if outside.touches_machinery(function):
-                repeats_the_step = function in cutter.trail.open and any(
-                    function in program.ancestors(loop) for loop in cutter.trail.loops
+            if outside.touches_model(function):
+                repeats_the_step = function in cutter.stack.open and any(
+                    function in program.ancestors(loop) for loop in cutter.stack.loops
                 )
                 is_result = value != Atom(None) and not (
                     tensors(value) and _is_layer_method(program, function)
@@ -197,7 +195,7 @@ def _uses_a_compiler(recording: Recording) -> bool:
 def _is_layer_method(program: Program, function: cst.FunctionDef | cst.ClassDef) -> bool:
     parameters = function.params.params if isinstance(function, cst.FunctionDef) else ()
     return bool(
-        program.class_of(function) and parameters and is_machinery(program.recorded(parameters[0].name))
+        program.class_of(function) and parameters and is_model_part(program.recorded(parameters[0].name))
     )
 
 

@@ -7,27 +7,40 @@ import libcst as cst
 from ..model import Container, Definition, Object, Value
 from ..syntax import build
 from ..syntax.tree import Expression, Node, find, last_name, operands, statements, walk
+from .adapters.processes import SPAWN
 from .cuts import Cutter
 from .outside import Outside
-from .processes import SPAWN
-from .trail import Stop, Trail
+from .stack import FailingStack, UserFrame
 
 _CARRIERS = ("torch.utils.data", "transformers.trainer", "threading", "multiprocessing", "concurrent", SPAWN)
 
 
-def shorten(trail: Trail, entry: int) -> Trail:
+def shorten(stack: FailingStack, entry: int) -> FailingStack:
     """The trail without the stops that a plan's `entry` skips."""
-    return Trail(trail.program, [replace(trail.stops[0], then=()), *trail.stops[entry:]]) if entry else trail
+    return (
+        FailingStack(
+            stack.program, [replace(stack.user_frames[0], library_frames=()), *stack.user_frames[entry:]]
+        )
+        if entry
+        else stack
+    )
 
 
-def needs_bridge(stop: Stop, outside: Outside) -> bool:
+def needs_bridge(user_frame: UserFrame, outside: Outside) -> bool:
     """Whether the way on from this stop leads through a framework, a loader, a thread or a process."""
-    if stop.then and stop.then[0].package == "torch" and not stop.then[0].module.startswith(_CARRIERS):
+    if (
+        user_frame.library_frames
+        and user_frame.library_frames[0].package == "torch"
+        and not user_frame.library_frames[0].module.startswith(_CARRIERS)
+    ):
         return False  # whatever torch calls in turn, such as code that it generated
-    return any(outside.is_foreign(frame.module) or frame.module.startswith(_CARRIERS) for frame in stop.then)
+    return any(
+        outside.is_foreign(frame.module) or frame.module.startswith(_CARRIERS)
+        for frame in user_frame.library_frames
+    )
 
 
-def direct_call(cutter: Cutter, caller: Stop, function: cst.FunctionDef) -> Expression | None:
+def direct_call(cutter: Cutter, caller: UserFrame, function: cst.FunctionDef) -> Expression | None:
     program = cutter.program
     parameters = [*function.params.posonly_params, *function.params.params]
     cls, name = program.class_of(function), function.name.value
@@ -58,9 +71,9 @@ def direct_call(cutter: Cutter, caller: Stop, function: cst.FunctionDef) -> Expr
     return build.expression("next(it)", program.marks.carry, it=call) if is_generator else call
 
 
-def lone_call(cutter: Cutter, stop: Stop) -> Expression | None:
+def lone_call(cutter: Cutter, user_frame: UserFrame) -> Expression | None:
     """The failing expression, with every operand replaced by its value."""
-    node = stop.node
+    node = user_frame.node
     if not isinstance(node, Expression):
         return None
     parts = operands(node)
@@ -94,7 +107,7 @@ def _arguments(cutter: Cutter, function: cst.FunctionDef, positional: list[cst.P
     return sorted(arguments, key=lambda argument: argument.star == "**")
 
 
-def object_at(cutter: Cutter, caller: Stop, value: Value | None) -> Expression | None:
+def object_at(cutter: Cutter, caller: UserFrame, value: Value | None) -> Expression | None:
     """The caller's own name for the object; failing that, a new one built as it was."""
     if isinstance(value, Object) and value.serial:
         for node in _names_in_reach(cutter, caller):
@@ -103,7 +116,7 @@ def object_at(cutter: Cutter, caller: Stop, value: Value | None) -> Expression |
     return cutter.synthesiser.expression(value, "data") if value else None
 
 
-def _instance(cutter: Cutter, caller: Stop, self_: cst.Name, cls: cst.ClassDef) -> Expression | None:
+def _instance(cutter: Cutter, caller: UserFrame, self_: cst.Name, cls: cst.ClassDef) -> Expression | None:
     value = cutter.program.recorded(self_)
     if found := object_at(cutter, caller, value):
         return found
@@ -117,7 +130,7 @@ def _instance(cutter: Cutter, caller: Stop, self_: cst.Name, cls: cst.ClassDef) 
     return build.call(cst.Name(cls.name.value), arguments)
 
 
-def _names_in_reach(cutter: Cutter, caller: Stop) -> list[cst.Name]:
+def _names_in_reach(cutter: Cutter, caller: UserFrame) -> list[cst.Name]:
     scopes = cutter.program.scopes
     home = scopes.all[caller.function or cutter.program.tree]
     root: Node = caller.function or cutter.program.tree

@@ -5,9 +5,9 @@ from dataclasses import replace
 import libcst as cst
 
 from ..model import Atom, Container, Object, Value
+from ..oracle.trial import Trial
 from ..syntax.program import Program
 from ..syntax.tree import Node, last_name
-from ..trial import Trial
 
 _ITERATE = frozenset({"list", "tuple", "iter", "enumerate", "zip", "map", "filter", "join", "fromkeys"})
 

@@ -5,14 +5,14 @@ import libcst as cst
 from ..model import Atom, Container, Definition, Object, leaves, tensors
 from ..syntax import build
 from ..syntax.program import Program
-from ..syntax.tree import Loop, Node, Statement, block, find, statements, walk
+from ..syntax.tree import Loop, Statement, block, find, statements
 from .cuts import Cutter
 from .plan import Steps
 
 
 def turns_wanted(loop: Loop, cutter: Cutter) -> int:
     """1 means the last turn alone, and 0 that the loop goes."""
-    record, steps, open_loops = cutter.program.mark(loop).record, cutter.plan.steps, cutter.trail.loops
+    record, steps, open_loops = cutter.program.mark(loop).record, cutter.plan.steps, cutter.stack.loops
     most = record.most_turns if record else 0
     if steps >= Steps.EPOCHS:
         return most if steps == Steps.ALL else min(most, 2)
@@ -48,7 +48,7 @@ def bind_by_index(loop: Loop, cutter: Cutter) -> list[Statement]:
     match loop.target, loop.iter:
         case cst.Tuple([key, item]), cst.Call(cst.Attribute(mapping, cst.Name("items"))):
             known = program.recorded(key.value)
-            if isinstance(known, Atom) and cutter.synthesiser.censor.is_public(str(known.value)):
+            if isinstance(known, Atom) and cutter.synthesiser.redactor.is_public(str(known.value)):
                 picked = build.expression(f"it[{known.value!r}]", program.marks.carry, it=mapping)
                 pairs = [(key.value, build.expression(repr(known.value))), (item.value, picked)]
                 return [build.assignment(target, value, program.marks.carry) for target, value in pairs]
@@ -86,11 +86,6 @@ def can_stay(loop: Loop, program: Program) -> bool:
 
 def trains(loop: Loop) -> bool:
     return any(attribute.attr.value == "backward" for attribute in find(loop, cst.Attribute))
-
-
-def jumps(loop: Loop, program: Program) -> list[Node]:
-    found = [node for node in walk(loop.body) if isinstance(node, cst.Break | cst.Continue)]
-    return [jump for jump in found if next(a for a in program.ancestors(jump) if isinstance(a, Loop)) is loop]
 
 
 def _ends_in_other_shapes(loop: Loop, program: Program) -> bool:

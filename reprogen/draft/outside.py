@@ -6,10 +6,10 @@ from functools import cached_property
 
 import libcst as cst
 
-from ..model import Array, Definition, Object, Recording, Tensor, Value, is_machinery
+from ..model import Array, Definition, Object, Recording, Tensor, Value, is_model_part
 from ..syntax.program import Program
 from ..syntax.tree import Node, walk
-from .trail import Trail
+from .stack import FailingStack
 
 # The standard modules that compute and have no effects. All others count as outside.
 _PURE = frozenset(
@@ -45,10 +45,10 @@ _FOREIGN_EFFECTS = re.compile(
 
 
 class Outside:
-    def __init__(self, recording: Recording, trail: Trail, keep: frozenset[str] = frozenset()) -> None:
+    def __init__(self, recording: Recording, stack: FailingStack, keep: frozenset[str] = frozenset()) -> None:
         """`keep` names the third-party packages that the repro may import."""
-        self._program: Program = trail.program
-        self._trail = trail
+        self._program: Program = stack.program
+        self._stack = stack
         self._keep = keep
         self._modules = {source.module for source in recording.files}
         self._live: dict[Node, bool] = {}
@@ -89,7 +89,7 @@ class Outside:
             case Definition(module=module, name=name):
                 return not self.is_users(module) and self.has_path(f"{module}.{name}")
             case Object(cls) if (definition := self.definition(cls)) is not None:
-                return not (is_machinery(value) or self._is_live(definition, cls))
+                return not (is_model_part(value) or self._is_live(definition, cls))
             case Object(cls):
                 return cls.role == "data" or self.has(cls)
         return False
@@ -97,8 +97,8 @@ class Outside:
     def _is_live(self, definition: cst.FunctionDef | cst.ClassDef, cls: Definition) -> bool:
         """Whether a plain class takes part in training: it failed, holds a model, or transforms tensors."""
         if definition not in self._live:
-            self._live[definition] = definition in self._trail.open or (
-                cls.role != "data" and (self.touches_machinery(definition) or self._takes_tensors(definition))
+            self._live[definition] = definition in self._stack.open or (
+                cls.role != "data" and (self.touches_model(definition) or self._takes_tensors(definition))
             )
         return self._live[definition]
 
@@ -108,8 +108,8 @@ class Outside:
         bases = [self._program.recorded(base.value) for base in cls.bases] if cls else []
         return not any(isinstance(base, Definition) and base.role == "data" for base in bases)
 
-    def touches_machinery(self, root: Node) -> bool:
-        return any(is_machinery(self._program.recorded(node)) for node in walk(root))
+    def touches_model(self, root: Node) -> bool:
+        return any(is_model_part(self._program.recorded(node)) for node in walk(root))
 
     def _takes_tensors(self, definition: Node) -> bool:
         methods = [

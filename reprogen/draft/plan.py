@@ -24,7 +24,7 @@ class Steps(IntEnum):
 @dataclass(frozen=True)
 class Plan:
     steps: Steps = Steps.ONE
-    odd: bool = False  # give inputs their recorded scale and oddities
+    with_edge_values: bool = False  # give inputs their recorded scale and oddities
     quoted: int | None = None  # a number in the error, to plant in the inputs that could hold it
     entry: int = 0  # the stop of the trail to call directly; one past the last is the failing call alone
     partial: bool = False  # allow cuts in the graph and in carried state, which may lose the cause

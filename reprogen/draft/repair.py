@@ -4,21 +4,25 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ..model import Atom, Container, Object, Record, Tensor, Value, is_machinery, tensors
+from ..model import Atom, Container, Object, Record, Tensor, Value, is_model_part, tensors
+from ..oracle.trial import Trial
 from ..syntax.program import Mark
 from ..syntax.tree import Expression, Node, find, operands, walk
-from ..trial import Trial
 from .plan import Plan
-from .trail import Trail
+from .stack import FailingStack
 
 
-def next_cuts(trial: Trial, trail: Trail, plan: Plan) -> set[Mark]:
+def next_cuts(trial: Trial, stack: FailingStack, plan: Plan) -> set[Mark]:
     """Empty when nothing more can be done."""
     program = trial.program
-    checks = [guard.test for guard in trail.guards]
-    checks += [stop.statement.test for stop in trail.stops if isinstance(stop.statement, cst.Assert)]
+    checks = [guard.test for guard in stack.guards]
+    checks += [
+        user_frame.statement.test
+        for user_frame in stack.user_frames
+        if isinstance(user_frame.statement, cst.Assert)
+    ]
     fixed = {
-        trail.program.mark(node) for node in (*trail.open, *(n for check in checks for n in walk(check)))
+        stack.program.mark(node) for node in (*stack.open, *(n for check in checks for n in walk(check)))
     }
 
     def can_cut(node: Node) -> bool:
@@ -29,9 +33,9 @@ def next_cuts(trial: Trial, trail: Trail, plan: Plan) -> set[Mark]:
         is_state = isinstance(node, cst.Name | cst.Attribute) and bool(tensors(value))
         return plan.partial or not (is_state or any(tensor.computed for tensor in tensors(value)))
 
-    if variables := _behind_a_size(trial, trail, plan) - plan.cuts:
+    if variables := _behind_a_size(trial, stack, plan) - plan.cuts:
         return variables
-    for node in _divergences(trial, trail, plan, tensors_too=plan.partial):
+    for node in _divergences(trial, stack, plan, tensors_too=plan.partial):
         if can_cut(node):
             variable = program.scopes.variable.get(node)
             is_lost = variable and isinstance(program.recorded(node), Object)
@@ -41,18 +45,18 @@ def next_cuts(trial: Trial, trail: Trail, plan: Plan) -> set[Mark]:
     return set([program.mark(node) for node in _suspects(trial, plan, fixed) if can_cut(node)][:1])
 
 
-def has_other_shapes(trial: Trial, trail: Trail, plan: Plan) -> bool:
+def has_other_shapes(trial: Trial, stack: FailingStack, plan: Plan) -> bool:
     """A draft may fail the right way and yet hide a second bug, such as a layer of the wrong size."""
-    diverging = _divergences(trial, trail, plan, tensors_too=True)
+    diverging = _divergences(trial, stack, plan, tensors_too=True)
     return any(isinstance(trial.value(node), Tensor) for node in diverging)
 
 
-def _behind_a_size(trial: Trial, trail: Trail, plan: Plan) -> set[Mark]:
+def _behind_a_size(trial: Trial, stack: FailingStack, plan: Plan) -> set[Mark]:
     """The variables to give their recorded range, where a size follows from values, as in `bincount`."""
     program = trial.program
     inputs = {_range(program.mark(node).stands_for) for node in program.parent}
-    unfinished = {trail.program.mark(node) for node in trail.open}  # these hold an earlier step's value
-    diverging = _divergences(trial, trail, plan, tensors_too=True)
+    unfinished = {stack.program.mark(node) for node in stack.open}  # these hold an earlier step's value
+    diverging = _divergences(trial, stack, plan, tensors_too=True)
     for node in [node for node in diverging if program.mark(node) not in unfinished][:1]:
         names = [
             name for name in find(node, cst.Name) if _range(program.recorded(name)) not in {None, *inputs}
@@ -74,7 +78,7 @@ def _suspects(trial: Trial, plan: Plan, fixed: set[Mark]) -> Iterator[Node]:
         return
     for call in trial.stack[:-1]:  # a function that only makes data is cut where it is called
         value = program.recorded(call)
-        if value is not None and value != Atom(None) and not is_machinery(value):
+        if value is not None and value != Atom(None) and not is_model_part(value):
             yield call
     for call in reversed(trial.stack[:-1]):  # and one that builds a layer, by that layer's constructor
         if isinstance(value := program.recorded(call), Object) and value.cls.is_layer:
@@ -89,12 +93,12 @@ def _suspects(trial: Trial, plan: Plan, fixed: set[Mark]) -> Iterator[Node]:
         yield from reversed(trial.stack[:-1])
 
 
-def _divergences(trial: Trial, trail: Trail, plan: Plan, *, tensors_too: bool) -> list[Node]:
+def _divergences(trial: Trial, stack: FailingStack, plan: Plan, *, tensors_too: bool) -> list[Node]:
     """The sites whose values are unlike the original's, earliest first."""
     program, found = trial.program, []
     for node, record in trial.records.items():
         original = program.mark(node).record
-        if original is None or not isinstance(node, Expression) or not _is_comparable(original, trail, plan):
+        if original is None or not isinstance(node, Expression) or not _is_comparable(original, stack, plan):
             continue
         variable = program.scopes.variable.get(node)
         if variable and node in variable.writes:
@@ -108,8 +112,8 @@ def _divergences(trial: Trial, trail: Trail, plan: Plan, *, tensors_too: bool) -
     return [node for _, node in sorted(found, key=lambda pair: pair[0])]
 
 
-def _is_comparable(original: Record, trail: Trail, plan: Plan) -> bool:
-    return trail.is_steady(original) if plan.steps.is_single else not original.changed
+def _is_comparable(original: Record, stack: FailingStack, plan: Plan) -> bool:
+    return stack.is_steady(original) if plan.steps.is_single else not original.changed
 
 
 def _differ(original: Value, found: Value, tensors_too: bool) -> bool:
@@ -121,7 +125,7 @@ def _differ(original: Value, found: Value, tensors_too: bool) -> bool:
         case Tensor(), Tensor():
             return tensors_too and (original.shape, original.dtype) != (found.shape, found.dtype)
         case Container(form="list" | "tuple"), Container() if not tensors(original) or tensors_too:
-            return len(original.items) != len(found.items) and not is_machinery(original)
+            return len(original.items) != len(found.items) and not is_model_part(original)
         case (Container(), Container()) | (Object(), Object()):
             return False
     is_large_list = isinstance(original, Object) and bool(tensors(found))

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ..errors import InputError
-from ..failure import has_no_fixed_place
+from ..oracle.signature import has_no_fixed_place
+from ..oracle.trial import Bench, Trial
 from ..syntax.program import Program
-from ..trial import Bench, Trial
-from .chance import draws, seeded_to_fail
+from ..synth.edge_values import without_edge_values
 from .drafter import Drafter
-from .ladder import Ladder
-from .oddities import without_oddities
 from .plan import Plan
+from .planner import Planner
 from .repair import has_other_shapes, next_cuts
+from .seeds import draws, seeded_to_fail
 
 _MAX_REPAIRS = 30
 _SEEDS = 4
@@ -34,27 +34,29 @@ class Search:
         self.bugs: list[Exception] = []  # of plans that could not be drafted
         self._trials: dict[str, Trial] = {}
         self._best: Draft | None = None  # of those that do not reproduce
-        self._dicey: list[Draft] = []  # the first that ran to its end, and those that add a draw
+        self._seed_dependent: list[Draft] = []  # the first that ran to its end, and those that add a draw
 
     def find(self, level: str, seconds: float) -> Draft:
         """Returns the best attempt, marked as not reproducing, if none does."""
-        ladder, start = Ladder(self._drafter), time.monotonic()
+        planner, start = Planner(self._drafter), time.monotonic()
         early, late = start + _FIRST_SHARE * seconds, start + seconds
         has_values = self._bench.values is not None
         found = (
-            self._climb(ladder.first(level), early)
+            self._first_failing(planner.first(level), early)
             or self._by_chance(early)
-            or self._climb(ladder.with_real_values() if has_values else (), late)
-            or self._climb(ladder.last_resorts(), late)
-            or self._climb(ladder.operations(), time.monotonic() + (1 - _FIRST_SHARE) * seconds)
-            or self._climb((replace(plan, real=True) for plan in ladder.last_resorts() if has_values), late)
+            or self._first_failing(planner.with_real_values() if has_values else (), late)
+            or self._first_failing(planner.last_resorts(), late)
+            or self._first_failing(planner.operations(), time.monotonic() + (1 - _FIRST_SHARE) * seconds)
+            or self._first_failing(
+                (replace(plan, real=True) for plan in planner.last_resorts() if has_values), late
+            )
             or self._best
         )
         if found is None:
             raise self.bugs[0]
         return found
 
-    def _climb(self, plans: Iterable[Plan], deadline: float) -> Draft | None:
+    def _first_failing(self, plans: Iterable[Plan], deadline: float) -> Draft | None:
         """A draft that fails by luck, or with other shapes on the way, counts if no better one follows."""
         lucky = None
         for plan in plans:
@@ -63,7 +65,7 @@ class Search:
                 self._note(trial, final)
                 if self._fails_in_place(trial):
                     draft = Draft(trial, final, reproduces=True)
-                    if has_other_shapes(trial, self._drafter.trail, final):
+                    if has_other_shapes(trial, self._drafter.stack, final):
                         misshapen = misshapen or draft
                     elif self._always_fails(trial):
                         return draft
@@ -77,7 +79,7 @@ class Search:
 
     def _by_chance(self, deadline: float) -> Draft | None:
         """The program's own dice, such as dropout or a sampled action, may have to fall a certain way."""
-        for draft, late in itertools.product(reversed(self._dicey), (True, False)):
+        for draft, late in itertools.product(reversed(self._seed_dependent), (True, False)):
             if time.monotonic() > deadline:
                 break
             trial = seeded_to_fail(draft.trial.program, self._bench, deadline, late=late)
@@ -88,12 +90,12 @@ class Search:
     def _note(self, trial: Trial, plan: Plan) -> None:
         """The best attempt is the first that runs to its end, or else the first of all."""
         self._show(trial.program)
-        if plan.odd or plan.real or plan.quoted is not None:
+        if plan.with_edge_values or plan.real or plan.quoted is not None:
             return
         if trial.outcome.passed and not plan.partial:
-            known = {mark for draft in self._dicey for mark in draws(draft.trial.program)}
-            if not self._dicey or draws(trial.program) - known:
-                self._dicey.append(Draft(trial, plan, reproduces=False))
+            known = {mark for draft in self._seed_dependent for mark in draws(draft.trial.program)}
+            if not self._seed_dependent or draws(trial.program) - known:
+                self._seed_dependent.append(Draft(trial, plan, reproduces=False))
         is_first_to_pass = trial.outcome.passed and self._best and not self._best.trial.outcome.passed
         if self._best is None or (is_first_to_pass and not plan.partial):
             self._best = Draft(trial, plan, reproduces=False)
@@ -105,7 +107,7 @@ class Search:
     def _fails_in_place(self, trial: Trial) -> bool:
         if not (trial.same_error and trial.stack):
             return False
-        failing = self._drafter.program.mark(self._drafter.trail.stops[-1].node)
+        failing = self._drafter.program.mark(self._drafter.stack.user_frames[-1].node)
         places = [trial.stack[-1], *trial.program.ancestors(trial.stack[-1])]
         survives = any(trial.program.mark(node) is failing for node in trial.program.parent)
         is_there = any(trial.program.mark(node) is failing for node in places)
@@ -120,15 +122,15 @@ class Search:
             trial = self._run(program)
             missed = self._bench.missed_number(trial.outcome)
             if trial.outcome.passed or trial.same_error or missed is not None:
-                odd, odd_plan = self._draft(replace(plan, odd=True)) or drafted
+                odd, odd_plan = self._draft(replace(plan, with_edge_values=True)) or drafted
             # Plain values may hit an extreme by chance. If they can also miss it, planting it is better.
             if odd.code != program.code and (
-                not trial.same_error or self._run(without_oddities(odd)).outcome.passed
+                not trial.same_error or self._run(without_edge_values(odd)).outcome.passed
             ):
                 yield self._run(odd), odd_plan
             yield trial, plan
             yield from self._with_quoted_value(trial, plan)
-            cuts = next_cuts(trial, self._drafter.trail, plan)
+            cuts = next_cuts(trial, self._drafter.stack, plan)
             if not cuts:
                 return
             plan = replace(plan, cuts=plan.cuts | cuts)

@@ -8,6 +8,7 @@ import libcst as cst
 from ..model import Container
 from ..syntax import build
 from ..syntax.program import Program
+from ..syntax.prune import jumps
 from ..syntax.tree import (
     Comprehension,
     Expression,
@@ -20,11 +21,12 @@ from ..syntax.tree import (
     operands,
     statements,
 )
-from . import declarations, frameworks, loops, tail
+from . import declarations, loops, tail
+from .adapters import frameworks
 from .bridge import bridge
 from .cuts import Cutter
 from .plan import Steps
-from .trail import Stop
+from .stack import UserFrame
 
 _LONG_LOOP = 1000
 
@@ -32,15 +34,15 @@ _LONG_LOOP = 1000
 class Stripper:
     """Fills the cutter's `changes`, statement by statement."""
 
-    def __init__(self, cutter: Cutter, failing: Stop, *, compiled: bool) -> None:
+    def __init__(self, cutter: Cutter, failing: UserFrame, *, compiled: bool) -> None:
         """Probes are silent in `compiled` code, so what seems never to have run may have."""
         self._cutter = cutter
-        self._program, self._trail, self._plan = cutter.program, cutter.trail, cutter.plan
+        self._program, self._stack, self._plan = cutter.program, cutter.stack, cutter.plan
         self._changes = cutter.changes
         self._failing = failing
         self._compiled = compiled
-        self._since = self._trail.step_start if self._plan.steps.is_single else 0
-        self._dropped = set() if self._plan.whole else tail.after_the_failure(self._trail, self._since)
+        self._since = self._stack.step_start if self._plan.steps.is_single else 0
+        self._dropped = set() if self._plan.whole else tail.after_the_failure(self._stack, self._since)
 
     def draft(self) -> Program:
         self._block(self._program.tree)
@@ -49,7 +51,7 @@ class Stripper:
 
     def _block(self, suite: Node | None) -> None:
         for statement in statements(suite):
-            is_open = statement in self._trail.open
+            is_open = statement in self._stack.open
             if not is_open and (
                 statement in self._dropped or self._program.mark(statement) in self._plan.cuts
             ):
@@ -58,23 +60,27 @@ class Stripper:
                 self._changes[statement] = result
 
     def _open(self, statement: Statement) -> list[Statement]:
-        stops, cutter = self._trail.stops, self._cutter
-        here = [i for i, stop in enumerate(stops) if stop.statement is statement]
+        user_frames, cutter = self._stack.user_frames, self._cutter
+        here = [i for i, user_frame in enumerate(user_frames) if user_frame.statement is statement]
         is_alone = (
-            self._plan.entry and len(stops) == 1 and statement in self._program.ancestors(stops[0].node)
+            self._plan.entry
+            and len(user_frames) == 1
+            and statement in self._program.ancestors(user_frames[0].node)
         )
         here = [0] if is_alone else here
         if not here:
             return self._statement(statement)
-        stop, following = stops[here[-1]], next(iter(stops[here[-1] + 1 :]), None)
-        if (replacement := bridge(cutter, stop, following, self._failing)) is not None:
+        user_frame, following = user_frames[here[-1]], next(iter(user_frames[here[-1] + 1 :]), None)
+        if (replacement := bridge(cutter, user_frame, following, self._failing)) is not None:
             return replacement
-        last = None if self._plan.whole else tail.last_expression(self._trail, stops[here[0]], self._since)
-        if isinstance(stop.node, Expression) and self._is_in_a_comprehension_over_data(stop):
-            last = stop.node
+        last = (
+            None if self._plan.whole else tail.last_expression(self._stack, user_frames[here[0]], self._since)
+        )
+        if isinstance(user_frame.node, Expression) and self._is_in_a_comprehension_over_data(user_frame):
+            last = user_frame.node
         if last:
             cutter.clean(last)
-            return [*cutter.synthesiser.take_prelude(), tail.last_statement(self._trail, stop, last)]
+            return [*cutter.synthesiser.take_prelude(), tail.last_statement(self._stack, user_frame, last)]
         if isinstance(statement, cst.FunctionDef | cst.ClassDef):
             return self._statement(statement)
         for operand in operands(statement):
@@ -85,13 +91,13 @@ class Stripper:
             self._block(suite)
         return [*prelude, statement]
 
-    def _is_in_a_comprehension_over_data(self, stop: Stop) -> bool:
+    def _is_in_a_comprehension_over_data(self, user_frame: UserFrame) -> bool:
         """Then it goes like a loop over data: its targets, left undefined, are cut."""
         inside = itertools.takewhile(
-            lambda node: node is not stop.statement, self._program.ancestors(stop.node)
+            lambda node: node is not user_frame.statement, self._program.ancestors(user_frame.node)
         )
         sources = [node.for_in.iter for node in inside if isinstance(node, Comprehension)]
-        return any(source not in self._trail.open and not self._cutter.clean(source) for source in sources)
+        return any(source not in self._stack.open and not self._cutter.clean(source) for source in sources)
 
     def _statement(self, statement: Statement) -> list[Statement]:
         synthesiser = self._cutter.synthesiser
@@ -178,15 +184,15 @@ class Stripper:
         test = program.mark(statement.test).record
         taken = [branch for branch in branches if branch and self._ran(branch)]
         is_straight = self._plan.steps.is_single and not self._plan.whole
-        is_way_in = statement in self._trail.open and is_straight and not self._is_shared(statement)
-        if statement in self._trail.guards:
+        is_way_in = statement in self._stack.open and is_straight and not self._is_shared(statement)
+        if statement in self._stack.guards:
             self._unwrapped([branch for branch in branches if branch])
             return [*prelude, statement]
         if is_way_in or not is_clean or (statement.test in cutter.cut_nodes and test):
             latest = [
                 b
                 for b in taken
-                if b in self._trail.open or self._trail.ran_since(b, test.time if test else 0)
+                if b in self._stack.open or self._stack.ran_since(b, test.time if test else 0)
             ]
             return self._unwrapped(latest[:1])
         if not taken or (taken == [branches[1]] and not find(statement.test, cst.NamedExpr)):
@@ -199,7 +205,9 @@ class Stripper:
     def _is_shared(self, statement: cst.If) -> bool:
         """In a model, one `if` may serve several layers, and may be the very cause."""
         function = self._program.enclosing(statement, cst.FunctionDef)
-        return any(stop.in_model and stop.function is function for stop in self._trail.stops)
+        return any(
+            user_frame.in_model and user_frame.function is function for user_frame in self._stack.user_frames
+        )
 
     def _loop(self, loop: Loop) -> list[Statement]:
         cutter, program = self._cutter, self._program
@@ -209,17 +217,17 @@ class Stripper:
         prelude = cutter.synthesiser.take_prelude()
         record = program.mark(loop).record
         is_long = loops.trains(loop) or (record is not None and record.most_turns > _LONG_LOOP)
-        is_open = loop in self._trail.open
-        stays = self._plan.whole or (loop not in self._trail.loops and (is_open or not is_long))
+        is_open = loop in self._stack.open
+        stays = self._plan.whole or (loop not in self._stack.loops and (is_open or not is_long))
         if is_clean and (stays or (self._plan.steps >= Steps.EPOCHS and loops.can_stay(loop, program))):
             self._unwrapped(_blocks(loop))
             return [*prelude, loop]
         cutter.guessed(loop)
         turns = max(loops.turns_wanted(loop, cutter), is_open, 2 * (self._plan.whole and record is not None))
-        if not turns or not (is_open or cutter.outside.touches_machinery(loop)):
+        if not turns or not (is_open or cutter.outside.touches_model(loop)):
             return []
         if turns == 1:
-            self._dropped.update(loops.jumps(loop, program))
+            self._dropped.update(jumps(loop, program))
         if varies := turns > 1 and self._plan.steps in (Steps.TWO_SIZES, Steps.LAST_BATCH):
             cutter.synthesiser.varying = {}
         first = loops.bind_by_index(loop, cutter) if is_clean else []
@@ -242,9 +250,11 @@ class Stripper:
 
     def _try(self, statement: cst.Try) -> list[Statement]:
         handled = [handler for handler in statement.handlers if self._program.mark(handler.body).record]
-        if statement.body in self._trail.open:
+        if statement.body in self._stack.open:
             return self._unwrapped([statement.body])
-        if self._failing.frame.raises and (inside := [h.body for h in handled if h.body in self._trail.open]):
+        if self._failing.recorded.raises and (
+            inside := [h.body for h in handled if h.body in self._stack.open]
+        ):
             return self._unwrapped(
                 list(inside)
             )  # the script got over that error, so it is no part of this one
@@ -267,7 +277,7 @@ class Stripper:
         return [statement for block in blocks for statement in statements(block)]
 
     def _ran(self, block: Node) -> bool:
-        if self._program.mark(block).record or block in self._trail.open or self._plan.whole:
+        if self._program.mark(block).record or block in self._stack.open or self._plan.whole:
             return True
         function = self._program.enclosing(block, cst.FunctionDef)
         return self._compiled and function is not None and self._cutter.outside.may_be_compiled(function)

@@ -7,15 +7,15 @@ from collections.abc import Callable, Hashable, Iterator
 
 import libcst as cst
 
-from ..privacy import Censor
+from ..oracle.cause import FaultProperty
+from ..oracle.judge import Judge
+from ..oracle.locate import diagnose
+from ..oracle.trial import Bench, Trial
 from ..syntax.names import own_name, restore_names
 from ..syntax.program import Program
 from ..syntax.prune import is_target, may_have_effect, prune, unused
 from ..syntax.tree import Expression, Proposal, Statement, code_of, dotted, statements, value_of, walk
-from ..trial import Bench, Trial
-from .cause import Concern
-from .diagnosis import diagnose
-from .judge import Judge
+from ..synth.redactor import Redactor
 from .passes import CAUTIOUS, FINISHING, PASSES, WHOLESALE
 from .subject import Pass, Subject
 
@@ -47,8 +47,10 @@ def _counts_turns(program: Program, number: cst.Integer) -> bool:
 
 
 class Reducer:
-    def __init__(self, draft: Trial, bench: Bench, censor: Censor, show: Callable[[Program], None]) -> None:
-        self._bench, self._censor, self._show = bench, censor, show
+    def __init__(
+        self, draft: Trial, bench: Bench, redactor: Redactor, show: Callable[[Program], None]
+    ) -> None:
+        self._bench, self._redactor, self._show = bench, redactor, show
         self.best = draft
         self.is_complete = False
         self.bugs: list[Exception] = []
@@ -56,7 +58,7 @@ class Reducer:
         self._refused: set[Hashable] = set()
         bench.seconds = max(5, 5 * draft.outcome.seconds)
         self.cause = diagnose(draft, bench)
-        if self.cause.concern is Concern.VALUES and not self.cause.planted:
+        if self.cause.fault is FaultProperty.VALUES and not self.cause.planted:
             bench.bounds = True
             draft = next((run for run in bench.run([draft.program], [0]) if run.same_error), draft)
         self._adopt(draft)
@@ -86,7 +88,7 @@ class Reducer:
 
     def _adopt(self, trial: Trial) -> None:
         self.best = trial
-        self._subject = Subject(trial, self.cause, self._censor)
+        self._subject = Subject(trial, self.cause, self._redactor)
         self._judge = Judge(trial, self.cause, self._bench)
         self._size = size(trial.program)
         program = trial.program

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import libcst as cst
 
-from ..draft.synthesise import Synthesiser
-from ..model import Definition, Object, Tensor, Value
-from ..privacy import Censor
+from ..model import Definition, Object, Value
+from ..oracle.cause import Cause
+from ..oracle.trial import Trial
 from ..syntax.names import WorkingNames
-from ..syntax.tree import Expression, Node, Proposal, last_name, statements, walk
-from ..trial import Trial
-from .cause import Cause
+from ..syntax.tree import Expression, Node, Proposal, last_name, statements
+from ..synth.redactor import Redactor
+from ..synth.values import Synthesiser
 
 
 @dataclass(frozen=True)
@@ -38,19 +38,13 @@ class CallSite:
 
 
 class Subject:
-    def __init__(self, trial: Trial, cause: Cause, censor: Censor) -> None:
-        self.trial, self.cause, self.censor = trial, cause, censor
+    def __init__(self, trial: Trial, cause: Cause, redactor: Redactor) -> None:
+        self.trial, self.cause, self.redactor = trial, cause, redactor
         self.program = trial.program
-        self.open = trial.open
+        self.open, self.expressions = trial.open, trial.expressions
+        self.value, self.tensor = trial.value, trial.tensor
         self.failing = trial.stack[-1]
         self.names = WorkingNames(self.program)
-
-    def value(self, node: Node | None) -> Value | None:
-        return self.trial.value(node)
-
-    def tensor(self, node: Node | None) -> Tensor | None:
-        value = self.value(node)
-        return value if isinstance(value, Tensor) else None
 
     def is_constant(self, node: Node) -> bool:
         return node in self.trial.records and not self.trial.records[node].changed
@@ -66,14 +60,6 @@ class Subject:
 
     def ran(self, block: Node) -> bool:
         return block in self.trial.records or block in self.open
-
-    @cached_property
-    def expressions(self) -> list[Expression]:
-        """Outermost first, without the insides of random tensors and plants."""
-        program = self.program
-        roots = [n for n in program.parent if program.mark(n).stands_for or program.mark(n).planted]
-        generated = {inner for root in roots for inner in walk(root)}
-        return [node for node in program.parent if isinstance(node, Expression) and node not in generated]
 
     @cached_property
     def failing_layers(self) -> set[int]:
@@ -115,7 +101,7 @@ class Subject:
         def name_of(definition: Definition) -> str | None:
             return definition.name if definition.module == "__main__" else None
 
-        return Synthesiser(self.program, self.trial.objects, self.censor, name_of)
+        return Synthesiser(self.program, self.trial.objects, self.redactor, name_of)
 
 
 Pass = Callable[[Subject], Iterator[Proposal]]

@@ -5,7 +5,7 @@ import re
 import libcst as cst
 
 from ..draft.drafter import Drafter
-from ..draft.trail import Trail
+from ..draft.stack import FailingStack
 from ..model import Object
 from ..result import Failure
 from ..syntax.tree import code_of, last_name
@@ -25,7 +25,7 @@ def circumstances(drafter: Drafter) -> Failure:
     return Failure(
         type="",
         message="",
-        step=drafter.trail.step,
+        step=drafter.stack.step,
         phase=_phase(drafter),
         in_worker=drafter.error.in_worker,
     )
@@ -41,14 +41,14 @@ def frameworks(paths: set[str]) -> set[str]:
 
 
 def _phase(drafter: Drafter) -> str | None:
-    trail, program = drafter.trail, drafter.program
-    turn = program.mark(trail.step_loop.body).record if trail.step_loop else None
-    start = turn.time if turn else trail.step_start
+    stack, program = drafter.stack, drafter.program
+    turn = program.mark(stack.step_loop.body).record if stack.step_loop else None
+    start = turn.time if turn else stack.step_start
     if start and any(
-        last_name(c) == "backward" and trail.ran_since(c, start) for c in program.find(cst.Call)
+        last_name(c) == "backward" and stack.ran_since(c, start) for c in program.find(cst.Call)
     ):
-        return "training" if not _is_without_gradients(trail) else None
-    if _is_without_gradients(trail):
+        return "training" if not _is_without_gradients(stack) else None
+    if _is_without_gradients(stack):
         return "evaluation"
     # A layer's own `__init__` sees it before it has a mode, so only calls count.
     calls = (program.mark(call.func).record for call in program.find(cst.Call))
@@ -59,7 +59,7 @@ def _phase(drafter: Drafter) -> str | None:
     return "training" if modes and start else None
 
 
-def _is_without_gradients(trail: Trail) -> bool:
-    guards = [n for n in trail.open if isinstance(n, cst.With | cst.FunctionDef)]
+def _is_without_gradients(stack: FailingStack) -> bool:
+    guards = [n for n in stack.open if isinstance(n, cst.With | cst.FunctionDef)]
     heads = [part for n in guards for part in (n.items if isinstance(n, cst.With) else n.decorators)]
     return any(re.search(r"no_grad|inference_mode", code_of(head)) for head in heads)

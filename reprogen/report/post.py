@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from ..privacy import scrub
+from ..privacy.masks import scrub
 from ..result import Failure, Result
-from .repro import error_line, one_line, printable
+from ..text.markdown import code_span, fenced
+from ..text.prose import one_line, printable
+from .repro import error_line
 from .stamp import fill
 
 _MAX_TITLE = 150
@@ -29,7 +31,7 @@ def post(result: Result, sentences: Sequence[str], traceback: str) -> str:
         traceback and f"Its traceback:\n\n{fenced(_shortened(public_traceback(traceback)), 'text')}",
         *(f"**What matters.** {condition.text}" for condition in result.what_matters),
         "\n".join(
-            f"- {e.name}: {_code_span(e.outcome) if ':' in e.outcome else e.outcome}"
+            f"- {e.name}: {code_span(e.outcome) if ':' in e.outcome else e.outcome}"
             for e in result.experiments
         ),
     ]
@@ -37,18 +39,12 @@ def post(result: Result, sentences: Sequence[str], traceback: str) -> str:
     versions = (f"{_VERSION_LABELS.get(name, name)}: {version}" for name, version in result.versions.items())
     return fill(
         "report.md.tmpl",
-        title=_code_span(one_line(error_line(result.failure), _MAX_TITLE)),
+        title=code_span(one_line(error_line(result.failure), _MAX_TITLE)),
         summary=" ".join([*sentences, _when(result.failure)]).strip(),
         repro=fenced(result.code, "python") if len(result.code) <= _MAX_CODE else too_long,
         details="".join(f"{detail}\n\n" for detail in details if detail),
         versions=fenced("\n".join(versions), "text"),
     )
-
-
-def fenced(text: str, language: str) -> str:
-    """The fence is longer than any run of backticks in the text, so the text cannot close it."""
-    fence = "`" * max(3, _longest_backticks(text) + 1)
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def public_traceback(traceback: str) -> str:
@@ -91,12 +87,3 @@ def _when(failure: Failure) -> str:
         "in a DataLoader worker" if failure.in_worker else "",
     ]
     return f"The original script failed {', '.join(filter(None, parts)) or 'outside any loop'}."
-
-
-def _code_span(text: str) -> str:
-    ticks = "`" * (_longest_backticks(text) + 1)
-    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
-
-
-def _longest_backticks(text: str) -> int:
-    return max(map(len, re.findall(r"`+", text)), default=0)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from ..result import Failure
+from ..text.prose import one_line
 from .stamp import fill
 
 CONFIRMED = "Confirmed: this file fails this way in a fresh interpreter, in an empty folder."
@@ -27,13 +28,3 @@ def repro_file(code: str, failure: Failure, versions: Mapping[str, str], verdict
 
 def error_line(failure: Failure) -> str:
     return f"{failure.type}: {failure.message}" if failure.message else failure.type
-
-
-def printable(line: str) -> str:
-    """Without a terminal's escapes, and without the lone surrogates that no file can hold."""
-    return "".join(c if c.isprintable() else " " for c in re.sub(r"\x1b\[[\d;]*m", "", line))
-
-
-def one_line(text: str, limit: int) -> str:
-    text = " ".join(printable(text).split())
-    return text if len(text) <= limit else text[: limit - 3].rstrip() + "..."

@@ -6,22 +6,23 @@ from dataclasses import replace
 
 import libcst as cst
 
-from ..anonymise.anonymiser import anonymised
-from ..anonymise.review import review
-from ..anonymise.vocabulary import Vocabulary
-from ..anonymise.wording import public_message, public_type
 from ..child.installation import Installation
 from ..draft.drafter import Drafter
 from ..draft.plan import Plan
-from ..failure import headline
+from ..finish.anonymise.anonymiser import anonymised
+from ..finish.anonymise.review import review
+from ..finish.anonymise.vocabulary import Vocabulary
+from ..finish.anonymise.wording import public_message, public_type
 from ..model import Raised
-from ..privacy import scrub
+from ..oracle.signature import headline
+from ..privacy.masks import scrub
 from ..result import Condition, Failure, Result, Status
 from ..syntax.program import Mark, Program
+from ..text.prose import one_line
 from .layout import format_program
 from .original import circumstances, frameworks
 from .post import post
-from .repro import CONFIRMED, CONFIRMED_WITH_VALUES, one_line, repro_file
+from .repro import CONFIRMED, CONFIRMED_WITH_VALUES, repro_file
 
 _MAX_MESSAGE = 2000
 _CAUSE_KEPT = "It was confirmed to fail in a fresh interpreter (cause kept)."
@@ -32,7 +33,8 @@ _NEEDS_VALUES = "The script below needs the `values-*.pt` files that go with thi
 
 
 class Reporter:
-    def __init__(self, drafter: Drafter, installation: Installation) -> None:
+    def __init__(self, drafter: Drafter, vocabulary: Vocabulary, installation: Installation) -> None:
+        self._vocabulary = vocabulary
         self._drafter, self._installation = drafter, installation
         self._failure = circumstances(drafter)
 
@@ -63,7 +65,7 @@ class Reporter:
         return replace(claim, markdown=post(claim, sentences, error.traceback))
 
     def unconfirmed(self, program: Program, reason: str, status: Status = Status.UNCONFIRMED) -> Result:
-        vocabulary, versions = self._drafter.vocabulary, self._drafter.recording.versions
+        vocabulary, versions = self._vocabulary, self._drafter.recording.versions
         message = public_message(vocabulary, self._installation)
         failure = replace(self._failure, type=public_type(vocabulary), message=message)
         program = anonymised(program, vocabulary)
@@ -99,7 +101,7 @@ class Reporter:
             reason=reason,
             code=repro_file(code or "pass", failure, versions, verdict),
             failure=failure,
-            review=review(program, self._drafter.censor),
+            review=review(program, self._drafter.redactor),
             versions=versions,
             original_lines=sum(_code_lines(source.text) for source in recording.files),
             lines=_code_lines(code),
@@ -118,7 +120,7 @@ def unconfirmed_post(
         reason=reason,
         code=repro_file(code, failure, versions, f"NOT CONFIRMED. {reason}"),
         failure=failure,
-        review=review(program, vocabulary.censor),
+        review=review(program, vocabulary.redactor),
         versions=versions,
         lines=_code_lines(code),
     )

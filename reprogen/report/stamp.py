@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from pathlib import Path
+from importlib import resources
 from string import Template
 
 from .._version import __version__
@@ -13,10 +13,8 @@ _BLANK = "0" * 8
 
 
 def template(name: str) -> str:
-    """A wheel has the templates inside the package, and a checkout beside it."""
-    package = Path(__file__).parent.parent
-    folder = package / "templates" if (package / "templates").is_dir() else package.parent / "templates"
-    return (folder / name).read_text(encoding="utf-8")
+    """The text of a file in `templates/`."""
+    return (resources.files(__package__) / "templates" / name).read_text(encoding="utf-8")
 
 
 def fill(name: str, **fields: str) -> str:

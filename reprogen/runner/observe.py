@@ -15,12 +15,12 @@ from functools import cached_property
 from pathlib import Path
 
 from ..cancellation import POLL_SECONDS, stop_if_cancelled
+from ..child.config import RunConfig
 from ..child.lifetime import ENDING, WHERE
-from ..child.order import Order
 from ..child.supervisor import STATUS
 from ..model import Recording
-from .accounts import Json, read_accounts
 from .interpreter import Interpreter
+from .run_records import Json, read_run_record
 
 GRACE_SECONDS = 30  # for the script's own handlers, which may save a checkpoint
 _STDERR = 2
@@ -32,19 +32,19 @@ _running: set["_Run"] = set()
 @dataclass(frozen=True)
 class Observation:
     status: int | None  # negative for a signal; None if it was stopped at the time limit
-    account: Json | None
+    run_record: Json | None
     seconds: float
     folder: Path | None = None  # has the real values, if they were asked for
     stack: tuple[tuple[str, int, str], ...] = ()  # at that limit: file, line, function; innermost first
 
     @cached_property
     def recording(self) -> Recording | None:
-        return Recording.from_json(self.account) if self.account else None
+        return Recording.from_json(self.run_record) if self.run_record else None
 
 
 def observe(
     python: Interpreter,
-    order: Order,
+    config: RunConfig,
     *,
     cwd: Path,
     timeout: float | None,
@@ -55,9 +55,9 @@ def observe(
 
     If a signal asks the job to end, this raises KeyboardInterrupt once the script has had its time.
     """
-    output = Path(order.output)
+    output = Path(config.output)
     output.mkdir(parents=True)
-    order.save(path := str(output / "order"))
+    config.save(path := str(output / "order"))
     started, stack = time.monotonic(), ""
     run = _Run(python, [str(output), *python.command("observe", path)], cwd, {**os.environ, **env}, echo=echo)
     try:
@@ -75,7 +75,7 @@ def observe(
     frames = re.findall(r'File "(.*)", line (\d+) in (.*)', stack)
     places = tuple((file, int(line), function) for file, line, function in frames)
     seconds = time.monotonic() - started
-    return Observation(status if has_ended else None, read_accounts(output), seconds, output, places)
+    return Observation(status if has_ended else None, read_run_record(output), seconds, output, places)
 
 
 def relay(number: int) -> bool:

@@ -19,14 +19,14 @@ from types import TracebackType
 from typing import Self
 
 from ..cancellation import POLL_SECONDS, stop_if_cancelled
+from ..child.config import Confinement, RunConfig
 from ..child.lifetime import kill_group
 from ..child.namespaces import SHARED_MEMORY
-from ..child.order import Confinement, Order
 from ..child.paths import is_within
 from ..errors import InputError
 from ..model import Raised, Recording
-from .accounts import Json, read_accounts
 from .interpreter import Interpreter
+from .run_records import Json, read_run_record
 from .variables import variables
 
 # Windows has no fork, and on macOS it is unsafe once system frameworks are loaded.
@@ -48,7 +48,7 @@ class Job:
     observed: bool = False  # recorded as the user's own run is: with statistics, and with its modules
     files: Mapping[str, bytes] = field(default_factory=dict)  # put beside it, by relative path
     args: Sequence[str] = ()
-    until: str | None = None  # these two are as in `Order`
+    until: str | None = None  # these two are as in `RunConfig`
     eager: bool = False
 
 
@@ -57,16 +57,16 @@ class Outcome:
     status: int | None  # negative for a signal; None if it met a limit
     limit: str | None  # "time" or "memory"
     seconds: float
-    account: Json | None
+    run_record: Json | None
 
     @cached_property
     def recording(self) -> Recording | None:
-        return Recording.from_json(self.account) if self.account else None
+        return Recording.from_json(self.run_record) if self.run_record else None
 
     @cached_property
     def error(self) -> Raised | None:
         """Most candidates are refused on this alone, so their records are never decoded."""
-        return Raised.from_json(self.account["error"]) if self.account else None
+        return Raised.from_json(self.run_record["error"]) if self.run_record else None
 
     @property
     def passed(self) -> bool:
@@ -169,7 +169,7 @@ class Pool:
             raise RuntimeError(f"the candidate server ended with status {self._server.wait()}")
         outcomes = []
         for ending, folder in zip(json.loads(answer), folders, strict=True):
-            outcomes.append(Outcome(**ending, account=read_accounts(folder / "accounts")))
+            outcomes.append(Outcome(**ending, run_record=read_run_record(folder / "records")))
             self._note_imports(outcomes[-1])
             shutil.rmtree(folder, ignore_errors=True)
         return outcomes
@@ -194,10 +194,10 @@ class Pool:
         for name, content in {**job.files, "repro.py": job.code.encode()}.items():
             (folder / "work" / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / "work" / name).write_bytes(content)
-        (folder / "accounts").mkdir()
+        (folder / "records").mkdir()
         has_peers = not self._confinement.is_strangers and bool(_STARTS_PEERS.search(job.code))
-        order = Order(
-            output=str(folder / "accounts"),
+        config = RunConfig(
+            output=str(folder / "records"),
             script="repro.py",
             args=list(job.args),
             installation=self.python.installation,
@@ -209,12 +209,12 @@ class Pool:
             seed=job.seed,
             eager=job.eager,
         )
-        order.save(str(folder / "order.json"))
+        config.save(str(folder / "config.json"))
         return folder
 
     def _note_imports(self, outcome: Outcome) -> None:
         """What two candidates imported, the rest will too. Only libraries count: the server has no guard."""
-        imported = outcome.account["imported"] if outcome.account else {}
+        imported = outcome.run_record["imported"] if outcome.run_record else {}
         self._seen.update(imported.keys())
         self._wanted += [name for name in imported if self._seen[name] == 2]
 

@@ -11,7 +11,7 @@ import libcst as cst
 
 from ..cancellation import stop_if_cancelled
 from ..model import Record, Span, Tensor, Value
-from ..sources.prepared import Prepared
+from ..prepared import Prepared
 from . import build
 from .scopes import Scopes, import_parts
 from .tree import (

@@ -149,3 +149,8 @@ class _Usage:
                         return True
             place = parent
         return True
+
+
+def jumps(loop: Loop, program: Program) -> list[Node]:
+    found = [node for node in walk(loop.body) if isinstance(node, cst.Break | cst.Continue)]
+    return [jump for jump in found if next(a for a in program.ancestors(jump) if isinstance(a, Loop)) is loop]

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import libcst as cst
 
 from ..cancellation import stop_if_cancelled
-from ..pyparser import literal
+from ..text.python import literal
 from .precedence import fit
 
 Node = cst.CSTNode

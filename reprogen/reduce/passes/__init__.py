@@ -1,17 +1,7 @@
 """Each pass proposes changes to the best program, the boldest first, and knows nothing of running them."""
 
 from ..subject import Pass
-from . import (
-    arguments,
-    blocks,
-    constants,
-    delete,
-    expressions,
-    inline,
-    inputs,
-    layers,
-    variables,
-)
+from . import arguments, blocks, constants, delete, expressions, inline, inputs, layers, variables
 
 # In a large program these go first: each may take whole classes with it, where deleting goes line by line.
 WHOLESALE: tuple[Pass, ...] = (

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from ...draft.naming import hint_for
 from ...model import Container, Object
 from ...syntax.prune import is_target
 from ...syntax.tree import Changes, Node, Proposal, code_of, dotted, find, last_name, statements
+from ...synth.naming import hint_for
 from ..subject import Subject
 from .delete import runs
 
@@ -184,7 +184,7 @@ def drop_options(subject: Subject) -> Iterator[Proposal]:
         options = [
             option
             for option in options
-            if dotted(option.keyword) not in {*_PROTECTIVE, *_TELLING, subject.cause.concern.value}
+            if dotted(option.keyword) not in {*_PROTECTIVE, *_TELLING, subject.cause.fault.value}
         ]
         callee = subject.value(call.func)
         is_foreign_model = isinstance(callee, Object) and callee.cls.module.startswith("transformers")

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ...draft.loops import jumps
 from ...model import Atom
+from ...oracle.cause import FaultProperty
 from ...syntax import build
+from ...syntax.prune import jumps
 from ...syntax.tree import (
     Expression,
     Loop,
@@ -20,14 +21,13 @@ from ...syntax.tree import (
     statements,
     value_of,
 )
-from ..cause import Concern
 from ..subject import Subject
 
 _SPLITS = ("split", "chunk", "unbind")
 
 
 def unwrap_blocks(subject: Subject) -> Iterator[Proposal]:
-    is_compiled = subject.cause.concern is Concern.COMPILER
+    is_compiled = subject.cause.fault is FaultProperty.COMPILER
     for statement in subject.program.statements:
         match statement:
             case cst.If(body=body, orelse=orelse) if not _guards_a_raise(subject, statement):

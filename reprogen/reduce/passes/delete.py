@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 import libcst as cst
 
 from ...model import Tensor
+from ...oracle.cause import FaultProperty
 from ...syntax.prune import unused
 from ...syntax.tree import Import, Node, Proposal, Statement, dotted, find, last_name, statements, walk
-from ..cause import Concern
 from ..subject import Subject
 
 
@@ -90,7 +90,7 @@ def _protects(subject: Subject, statement: Statement) -> bool:
     """Without `zero_grad` or `eval`, the same error could come from a bug that the user does not have."""
     name = last_name(statement.value) if isinstance(statement, cst.Expr) else ""
     if name == "zero_grad":
-        return subject.cause.concern is Concern.VALUES and ".step(" in subject.program.code
+        return subject.cause.fault is FaultProperty.VALUES and ".step(" in subject.program.code
     return name == "eval" and bool(re.search(r"(Batch|Instance)Norm", subject.program.code))
 
 
@@ -107,13 +107,13 @@ def _is_discarded_mend(subject: Subject, statement: Statement) -> bool:
 
     def essence(tensor: Tensor) -> object:
         properties = {
-            Concern.DEVICE: tensor.device,
-            Concern.DTYPE: tensor.dtype,
-            Concern.LAYOUT: tensor.contiguous,
-            Concern.GRADIENT: tensor.requires_grad,
-            Concern.VALUES: id(tensor),
+            FaultProperty.DEVICE: tensor.device,
+            FaultProperty.DTYPE: tensor.dtype,
+            FaultProperty.LAYOUT: tensor.contiguous,
+            FaultProperty.GRADIENT: tensor.requires_grad,
+            FaultProperty.VALUES: id(tensor),
         }
-        return properties.get(subject.cause.concern, tensor.shape)
+        return properties.get(subject.cause.fault, tensor.shape)
 
     return essence(before) != essence(after)
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import libcst as cst
 
 from ...model import Container, Object, Tensor, Value
+from ...oracle.cause import FaultProperty
+from ...oracle.judge import agree
 from ...syntax import build
 from ...syntax.prune import is_target
 from ...syntax.tree import Comprehension, Expression, Node, Proposal, last_name, operands
-from ..cause import Concern
-from ..judge import agree
 from ..subject import Subject
 from .delete import runs
 
@@ -64,9 +64,9 @@ def skip_layers(subject: Subject) -> Iterator[Proposal]:
 
 def sum_the_loss(subject: Subject) -> Iterator[Proposal]:
     """A loss that only has to start a backward pass becomes `.sum()`."""
-    if subject.cause.concern is Concern.SHAPE and last_name(subject.failing) == "backward":
+    if subject.cause.fault is FaultProperty.SHAPE and last_name(subject.failing) == "backward":
         return
-    if subject.cause.concern is Concern.VALUES and ".step(" in subject.program.code:
+    if subject.cause.fault is FaultProperty.VALUES and ".step(" in subject.program.code:
         return  # training on another loss would go wrong for another reason
     for node in subject.expressions:
         loss = subject.tensor(node)
@@ -109,7 +109,7 @@ def _can_stand_in(subject: Subject, node: Expression, value: Value | None, part:
     other = subject.value(part)
     match value, other:
         case Tensor(), Tensor():
-            if subject.cause.concern is Concern.GRADIENT and value.requires_grad != other.requires_grad:
+            if subject.cause.fault is FaultProperty.GRADIENT and value.requires_grad != other.requires_grad:
                 return False
             if value.parameter != other.parameter and isinstance(node, cst.Call):
                 return False
@@ -129,7 +129,7 @@ def _can_stand_in(subject: Subject, node: Expression, value: Value | None, part:
 def _would_adapt(subject: Subject, node: Expression, part: Expression) -> bool:
     """A slice or reshape that changes nothing at the failure may be needed once the sizes are fixed."""
     program = subject.program
-    if subject.cause.concern is not Concern.SHAPE or program.statement_of(node) not in subject.open:
+    if subject.cause.fault is not FaultProperty.SHAPE or program.statement_of(node) not in subject.open:
         return False
     between = [
         outer for outer in program.ancestors(part) if outer is node or node in program.ancestors(outer)

@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import libcst as cst
 
-from ...draft.random_tensor import random_tensor
 from ...model import VALUES_FILE, Atom, Object, Statistics, Tensor
+from ...oracle.cause import FaultProperty, tensor_operands
 from ...syntax import build
 from ...syntax.names import renamed
 from ...syntax.program import Mark
 from ...syntax.tree import Changes, Expression, Node, Proposal, Statement, code_of, last_name, walk
-from ..cause import Concern, tensor_operands
+from ...synth.random_tensor import random_tensor
 from ..subject import Subject
 
 _UNIT_RANGE = Statistics(low=0, high=1, mean=0.5, std=0.3)
@@ -88,7 +88,7 @@ def fold_sizes(subject: Subject) -> Iterator[Proposal]:
         if (
             variable
             and subject.tensor(statement.value)
-            and (is_input or subject.cause.concern is not Concern.SHAPE)
+            and (is_input or subject.cause.fault is not FaultProperty.SHAPE)
         ):
             changes: Changes = {}
             for read in variable.reads:
@@ -117,10 +117,15 @@ def simplify_inputs(subject: Subject) -> Iterator[Proposal]:
             contiguous = replace(tensor, stride=None)
             if "enforce_sorted=False" in subject.program.code.replace(" ", ""):
                 contiguous = replace(contiguous, statistics=facts)
-            for plainer, odd in ((contiguous, False), (contiguous, True), (tensor, False)):
+            for plainer, with_edge_values in ((contiguous, False), (contiguous, True), (tensor, False)):
                 # The plain range of whole numbers may hold the very extreme that is planted.
-                if not tensor.parameter and (odd or tensor.floating or not _has_a_plant(subject, node)):
-                    code, mark = random_tensor(plainer, subject.censor, odd=odd), subject.program.mark(node)
+                if not tensor.parameter and (
+                    with_edge_values or tensor.floating or not _has_a_plant(subject, node)
+                ):
+                    code, mark = (
+                        random_tensor(plainer, subject.redactor, with_edge_values=with_edge_values),
+                        subject.program.mark(node),
+                    )
                     mark = replace(mark, unscaled=mark.unscaled if " * " in code else "")
                     yield {node: subject.program.marks.put(build.expression(code), mark)}
 
@@ -137,8 +142,8 @@ def randomise_real_values(subject: Subject) -> Iterator[Proposal]:
     for node in program.parent:
         mark = program.mark(node)
         if mark.stands_for and re.search(VALUES_FILE, code_of(node)):
-            for odd in (False, True):
-                code = random_tensor(mark.stands_for, subject.censor, odd=odd)
+            for with_edge_values in (False, True):
+                code = random_tensor(mark.stands_for, subject.redactor, with_edge_values=with_edge_values)
                 note = mark.note.removeprefix("real data, ")
                 yield {node: program.marks.put(build.expression(code), replace(mark, note=note))}
 
@@ -150,21 +155,21 @@ def _is_blameless(subject: Subject, node: Expression, tensor: Tensor) -> bool:
     consumer = subject.program.parent[subject.program.parent[node]]
     callee = subject.value(consumer.func) if isinstance(consumer, cst.Call) else None
     feeds_a_layer = isinstance(callee, Object) and callee.cls.is_layer and consumer not in subject.open
-    match cause.concern:
-        case Concern.LAYOUT:
+    match cause.fault:
+        case FaultProperty.LAYOUT:
             return tensor.contiguous
-        case Concern.DEVICE:  # only where there is no second device to clash with
+        case FaultProperty.DEVICE:  # only where there is no second device to clash with
             return {kind.device for record in subject.trial.records.values() for kind in record.kinds} == {
                 "cpu"
             }
-        case Concern.DTYPE:
+        case FaultProperty.DTYPE:
             faulty = {culprit.dtype for culprit in cause.culprits}
             return bool(faulty) and tensor.dtype == "float32" and "float32" not in faulty
-        case Concern.VALUES:
+        case FaultProperty.VALUES:
             return cause.planted
-        case Concern.GRADIENT:
+        case FaultProperty.GRADIENT:
             return cause.is_wiring or (feeds_a_layer and bool(cause.culprits))
-        case Concern.SHAPE:
+        case FaultProperty.SHAPE:
             return (
                 feeds_a_layer
                 and isinstance(callee, Object)
@@ -188,7 +193,7 @@ def _randomised(subject: Subject, likes: dict[Expression, Tensor], *, requires_g
     prelude: list[Statement] = []
     for node, like in likes.items():
         tensor = replace(like, stride=None, requires_grad=requires_grad, computed=False)
-        value, mark = build.expression(random_tensor(tensor, subject.censor)), program.mark(node)
+        value, mark = build.expression(random_tensor(tensor, subject.redactor)), program.mark(node)
         place = program.marks.place(mark)
         program.marks[value] = Mark(
             stands_for=tensor,

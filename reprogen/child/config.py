@@ -1,0 +1,59 @@
+"""What reprogen asks of one run. It travels as JSON, to each process of the run."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from .installation import Installation
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confinement:
+    """What `guard` holds a candidate to."""
+
+    scratch: str  # the one folder that it may change
+    hidden: Sequence[str] = ()  # the project's folders
+    is_strangers: bool = False  # someone else wrote it, so it reads only what it takes to run Python
+    needs_the_kernel: bool = False  # it must not run if the kernel refuses the rules
+    has_peers: bool = False  # the user's code may start ranks or workers, which need sockets and /dev/shm
+    # These say what `namespaces` has already parted from the machine's.
+    has_own_network: bool = False
+    has_own_shared_memory: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunConfig:
+    output: str  # the folder for accounts (see `witness`)
+    script: str
+    installation: Installation
+    args: Sequence[str] = ()
+    is_module: bool = False  # as with `python -m`
+    source: str | None = None  # runs in place of the script's own text
+    probes: bool = True
+    statistics: bool = False  # describe tensors' values, and the library calls on the failing stack
+    bounds: bool = False  # record whether each tensor is finite, and within 0 and 1
+    values: bool = False  # save the tensors that have statistics
+    until: str | None = None  # "nan" or "warning:REGEX"
+    # The rest are for candidates.
+    confinement: Confinement | None = None
+    seed: int | None = None
+    eager: bool = False  # torch's compilers return what they are given
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "RunConfig":
+        fields = json.loads(text)
+        fields["installation"] = Installation(**fields["installation"])
+        fields["confinement"] = fields["confinement"] and Confinement(**fields["confinement"])
+        return cls(**fields)
+
+    def save(self, path: str) -> None:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(self.to_json())
+
+    @classmethod
+    def load(cls, path: str) -> "RunConfig":
+        with open(path, encoding="utf-8") as file:
+            return cls.from_json(file.read())

@@ -1,0 +1,179 @@
+"""Write an account of each way in which a run can end. `runner.run_records` puts them together.
+
+The main process writes `main.json`. A thread or another process that fails writes `other-*.json`,
+since its parent hears of the error as text, if at all.
+"""
+
+import itertools
+import json
+import os
+import sys
+import time
+import traceback
+import weakref
+from types import FrameType
+from typing import Any
+
+from . import environment
+from .capture import Capturer, entries_of
+from .config import RunConfig
+from .describe import Describer, Json
+from .handled import Aftermath, Caught
+from .imports import when_imported
+from .light import LightProbes
+from .paths import restore_folder
+from .recorder import Recorder, Site
+
+# The modules that format a process's error, and whether they send it to the parent.
+_MESSENGERS = {
+    "concurrent.futures.process": True,
+    "multiprocessing.pool": True,
+    "multiprocessing.process": False,
+    "torch._utils": True,
+    "torch.multiprocessing.spawn": True,
+}
+_MAX_RECORDS = 8  # of one process
+
+
+class RunWriter:
+    def __init__(self, recorder: Recorder, config: RunConfig) -> None:
+        self.package = ""  # of the main module
+        self._recorder, self._config = recorder, config
+        self._light = LightProbes(recorder)
+        self._modules_before = len(sys.modules)
+        self._origin: list[Json] | None = None  # the stack that started this process, unless it is the first
+        self._since = 0
+        self._written = itertools.count()
+        self._caught: Caught | None = None
+
+    def watch(self) -> None:
+        self._recorder.on_caught = self._note_caught
+        if self._config.statistics and not self._recorder.snapshotter.with_copies:
+            self._recorder.on_busy = self._light.lighten
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=lambda: self.began(self.stack()))
+        when_imported("threading", self._watch_threads)
+        when_imported("traceback", self._watch_messengers)
+
+    def began(self, origin: list[Json]) -> None:
+        self._origin, self._since = origin, self._recorder.time
+        self._written = itertools.count()
+        self._recorder.snapshotter.serial = os.getpid() << 32
+
+    def stack(self) -> list[Json]:
+        return Capturer(self._recorder).frames(entries_of(sys._getframe()))
+
+    def ended(self, error: BaseException | None) -> None:
+        describer, described = self._describer(), None
+        if error is not None and (error.code if isinstance(error, SystemExit) else True):
+            described = self._capture(error, describer)
+        # A candidate that passes is still compared with the original.
+        since = 0 if described or error or not self._config.statistics else None
+        run_record = self._run_record(described, describer, since)
+        if isinstance(error, SyntaxError):
+            run_record["syntax_error"] = [error.filename, error.lineno, error.msg]
+        self._write("main", run_record)
+
+    def crashed(self, number: int, frame: FrameType) -> None:
+        """Reading tensors may crash again, so a first account does without their values."""
+        name = "main" if self._origin is None else f"other-{os.getpid()}-crash"
+        for describer in (self._describer(statistics=False), self._describer()):
+            error = Capturer(self._recorder, describer).crash(number, frame)
+            self._write(name, self._run_record(error, describer, self._since) | {"origin": None})
+
+    def _capture(self, error: BaseException, describer: Describer) -> Json | None:
+        """The error itself, or the one that the program caught and then gave up over."""
+        caught, passed_over = self._caught, None
+        aftermath = Aftermath(self._recorder, caught) if caught and _may_answer(error) else None
+        if caught and aftermath and aftermath.went_on:
+            passed_over, caught = caught.identity, None
+        capturer = Capturer(self._recorder, describer, passed_over)
+        if not isinstance(error, SystemExit) or capturer.wrapped(error) is not None:
+            return capturer.error(error)
+        return caught.described if caught and aftermath and aftermath.only_left else None
+
+    def _note_caught(self, handler: Site) -> None:
+        error = sys.exc_info()[1]
+        if isinstance(error, Exception) and not isinstance(error, ImportError | StopIteration):
+            described = Capturer(self._recorder).caught(error)
+            self._caught = Caught(self._recorder.time, handler, id(error), described)
+
+    def _watch_threads(self, threading: Any) -> None:
+        start, report = threading.Thread.start, threading.excepthook
+        origins: dict[int, list[Json]] = {}  # not on the thread, where the script would see it
+
+        def note_and_start(thread: Any) -> None:
+            origins[id(thread)] = self.stack()
+            weakref.finalize(thread, origins.pop, id(thread), None)
+            start(thread)
+
+        def save_and_report(died: Any) -> None:
+            if isinstance(died.exc_value, Exception):
+                self._save_other(died.exc_value, origins.get(id(died.thread), []), sent=False)
+            report(died)
+
+        threading.Thread.start, threading.excepthook = note_and_start, save_and_report
+
+    def _watch_messengers(self, traceback: Any) -> None:
+        prepare = traceback.TracebackException.__init__
+
+        def save_and_prepare(shown: Any, kind: Any, error: Any, *args: Any, **kwargs: Any) -> None:
+            if self._origin is not None and error is not None and kwargs.get("_seen") is None:
+                callers = (
+                    frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(sys._getframe(1))
+                )
+                caller = next((name for name in callers if name != "traceback"), None)
+                if caller in _MESSENGERS and not isinstance(error, KeyboardInterrupt):
+                    self._save_other(error, self._origin, sent=_MESSENGERS[caller])
+            prepare(shown, kind, error, *args, **kwargs)
+
+        traceback.TracebackException.__init__ = save_and_prepare
+
+    def _save_other(self, error: BaseException, origin: list[Json], *, sent: bool) -> None:
+        if (number := next(self._written)) < _MAX_RECORDS:
+            describer = self._describer()
+            run_record = self._run_record(
+                Capturer(self._recorder, describer).error(error), describer, self._since
+            )
+            text = traceback.format_exception_only(error)[0].rpartition("__mp_main__")[2].strip()
+            run_record |= {"origin": origin, "sent": text[-500:] if sent else None}
+            self._write(f"other-{os.getpid()}-{number}", run_record)
+
+    def _describer(self, *, statistics: bool = True) -> Describer:
+        config = self._config
+        restore_folder(config.output)
+        return Describer(
+            self._recorder,
+            with_statistics=statistics and config.statistics,
+            values=config.output if config.values else None,
+        )
+
+    def _run_record(self, error: Json | None, describer: Describer, since: int | None) -> Json:
+        self._light.settle()
+        self._recorder.catch_up()
+        recorder, at = self._recorder, time.time()
+        sites = [] if since is None else [describer.site(s) for s in recorder.sites if s.time > since]
+        return {
+            "at": at,
+            "is_first_process": self._origin is None,
+            "error": error,
+            "sites": sites,
+            "objects": describer.objects,
+            "files": recorder.files,
+            "finished": recorder.finished,
+            "package": self.package,
+            "versions": environment.versions(),
+            "settings": environment.settings() if error and self._config.statistics else [],
+            "imported": environment.libraries(self._modules_before, self._config.installation),
+        }
+
+    def _write(self, name: str, run_record: Json) -> None:
+        path = os.path.join(self._config.output, name)
+        with open(f"{path}.part", "w", encoding="utf-8") as file:
+            file.write(json.dumps(run_record).replace('"__mp_main__"', '"__main__"'))
+        os.replace(f"{path}.part", f"{path}.json")
+
+
+def _may_answer(error: BaseException) -> bool:
+    """Whether it could be the program's answer to an earlier error, without saying so by `from`."""
+    return isinstance(error, SystemExit) or (error.__context__ is not None and error.__cause__ is None)

@@ -1,0 +1,1 @@
+"""Stand in for what libraries did during the run."""

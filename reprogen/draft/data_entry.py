@@ -1,0 +1,68 @@
+"""Recognise where settings and data enter a program by other ways than files and packages."""
+
+import libcst as cst
+
+from ..model import Atom, Constant, Container, Definition, Object, Tensor, is_model_part, leaves, tensors
+from ..syntax.program import Program
+from ..syntax.tree import Expression, Node, last_name, walk
+from .outside import Outside
+from .stack import FailingStack
+
+_FROM_PYTHON = {"tensor", "as_tensor", "asarray", "from_numpy"}  # and Tensor, FloatTensor, ...
+_MAX_LITERAL_NUMBERS = 8  # more than this in `torch.tensor([...])` is data that was pasted in
+
+
+def is_setting(node: Expression, program: Program, outside: Outside) -> bool:
+    """A constant read from a namespace, a dict or a class of settings."""
+    match node:
+        case cst.Attribute(base) | cst.Subscript(base) | cst.Call(cst.Attribute(base, cst.Name("get"))):
+            holder, record = program.recorded(base), program.mark(node).record
+        case _:
+            return False
+    value = program.recorded(node)
+    if record is None or record.changed or not all(isinstance(v, Atom | Constant) for v in leaves(value)):
+        return False
+    is_spread = getattr(program.parent[node], "star", "") == "**"
+    if isinstance(value, Container) and (value.keys is not None or not value.items) and not is_spread:
+        return False
+    if isinstance(holder, Container):
+        return holder.keys is not None and not tensors(holder)
+    is_users_class = isinstance(holder, Definition) and outside.definition(holder) is not None
+    return is_users_class or (isinstance(holder, Object) and outside.has(holder) and not holder.cls.role)
+
+
+def is_batch_of_a_dataset(node: Expression, stack: FailingStack) -> bool:
+    """`rows[picked]` in a step, where `rows` was made before it."""
+    program, value = stack.program, stack.program.recorded(node)
+    if not (isinstance(node, cst.Subscript) and isinstance(value, Tensor) and stack.loops):
+        return False
+    whole, loop = program.recorded(node.value), stack.loops[-1]
+    variable = program.scopes.variable.get(node.value)
+    if not (variable and isinstance(whole, Tensor)) or is_model_part(whole) or whole.shape == value.shape:
+        return False
+    inside = [loop in program.ancestors(place) for place in (node, *variable.writes)]
+    indexed = any(isinstance(part, cst.Name) for part in walk(node.slice[0]))
+    return inside[0] and not any(inside[1:]) and indexed and whole.shape[1:] == value.shape[1:]
+
+
+def is_made_from_data(node: Expression, program: Program, cuts: set[Node]) -> bool:
+    """A tensor from a list that is long, pasted in, or has had `cuts` made in it."""
+    name, value = last_name(node), program.recorded(node)
+    if not (isinstance(value, Tensor) and isinstance(node, cst.Call) and node.args):
+        return False
+    if is_model_part(value) or not (name in _FROM_PYTHON or name.endswith("Tensor")):
+        return False
+    parts = list(walk(node.args[0]))
+    listed = [part for part in parts if isinstance(program.recorded(part), Container)]
+    named = any(len(list(leaves(program.recorded(part)))) > _MAX_LITERAL_NUMBERS for part in listed)
+    is_cut = any(part in cuts for part in parts) and bool(listed)
+    holds_tensors = any(tensors(program.recorded(part)) for part in parts)
+    return _has_many_numbers(node.args[0]) or is_cut or (named and not holds_tensors)
+
+
+def is_pasted_data(node: Expression) -> bool:
+    return isinstance(node, cst.List | cst.Tuple | cst.Set | cst.Dict) and _has_many_numbers(node)
+
+
+def _has_many_numbers(node: Node) -> bool:
+    return sum(isinstance(part, cst.BaseNumber) for part in walk(node)) > _MAX_LITERAL_NUMBERS

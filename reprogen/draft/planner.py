@@ -1,0 +1,119 @@
+"""The plans to try for a failure, the most faithful first."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+
+import libcst as cst
+
+from ..model import Array, Container, Frame, Object, Tensor, is_model_part, tensors
+from ..syntax.tree import last_name, operands
+from .adapters.library_calls import loads_a_state
+from .adapters.processes import SPAWN
+from .adapters.stand_in_files import recipes
+from .bridge import last_callback
+from .drafter import Drafter
+from .entry import needs_bridge
+from .outside import Outside
+from .plan import Plan, Steps
+
+
+class Planner:
+    def __init__(self, drafter: Drafter) -> None:
+        self._drafter, self._stack = drafter, drafter.stack
+        self._outside = Outside(drafter.recording, drafter.stack)
+        self._needed = self._packages_in_use()
+
+    def first(self, level: str) -> Iterator[Plan]:
+        """The plans of the level that was asked for, and then those that keep the user's code and cause."""
+        yield from (Plan(file=recipe) for recipe in recipes(self._stack, self._drafter.error))
+        if level == "op":
+            yield from self.operations()
+        for whole in (True, False) if level == "script" else (False,):
+            for keep in dict.fromkeys([frozenset[str](), self._needed]):
+                for way, steps in itertools.product(self._ways(), self._step_counts(whole=whole)):
+                    yield replace(
+                        way, steps=steps, keep=keep, whole=whole, level="script" if whole else "model"
+                    )
+
+    def with_real_values(self) -> Iterator[Plan]:
+        return (replace(way, keep=self._needed, real=True) for way in self._ways())
+
+    def last_resorts(self) -> Iterator[Plan]:
+        """These start later and later on the way to the failure."""
+        user_frames, program = self._stack.user_frames, self._drafter.program
+        yield replace(self._ways()[0], partial=True, keep=self._needed)
+        for entry, (caller, user_frame) in enumerate(itertools.pairwise(user_frames), 1):
+            is_new = user_frame.function is not None and user_frame.function is not caller.function
+            if is_new and user_frame.function and not program.enclosing(user_frame.function, cst.FunctionDef):
+                yield Plan(entry=entry, partial=True, keep=self._needed, level="module")
+        for frame in self._calls("layer")[:-1]:
+            yield Plan(entry=len(user_frames), partial=True, keep=self._needed, call=frame, level="module")
+        yield from self.operations()
+
+    def operations(self) -> Iterator[Plan]:
+        """The innermost layer; the user's failing expression; torch's functions under it."""
+        alone = Plan(entry=len(self._stack.user_frames), partial=True, keep=self._needed, level="op")
+        for frame in (*self._calls("layer")[-1:], None, *self._calls("function"), *self._calls("loader")):
+            yield replace(alone, call=frame)
+
+    def _ways(self) -> list[Plan]:
+        """How to get from the user's statements through the libraries that lie on the way."""
+        stack, last, ways = self._stack, self._stack.user_frames[-1], [Plan()]
+        frames = [frame for user_frame in stack.user_frames for frame in user_frame.library_frames]
+        if loaders := [frame for frame in frames if frame.call and frame.call.form == "loader"]:
+            ways.insert(0 if loaders[0] in last.library_frames else 1, Plan(call=loaders[0]))
+        elif (checkpoints := self._calls("checkpoint")) and loads_a_state(last):
+            ways.insert(0 if self._is_as_loaded() else 1, Plan(call=checkpoints[0]))
+        elif needs_bridge(last, self._outside) and not (last.in_model or "backward" in last_name(last.node)):
+            called = self._drafter.program.recorded(getattr(last.node, "func", None))
+            if (layers := self._calls("layer")) and not (isinstance(called, Object) and called.cls.is_layer):
+                ways.insert(0, Plan(call=layers[0]))
+            elif last_callback(stack):
+                ways.insert(0, Plan(callback=True))
+        if any(frame.module == SPAWN for frame in frames):
+            ways.append(replace(ways[0], ranks=True))
+        return ways
+
+    def _step_counts(self, *, whole: bool) -> list[Steps]:
+        stack, counts = self._stack, [Steps.ONE]
+        if (stack.step or 0) > 1 or (not stack.loops and last_callback(stack)):
+            counts += [Steps.TWO, Steps.TWO_SIZES]
+        if any(record.most_turns for record in self._drafter.recording.records.values()):
+            counts += [Steps.AFTER_TRAINING, Steps.LAST_BATCH, Steps.EPOCHS, Steps.ALL]
+        return [Steps.EPOCHS, Steps.TWO_SIZES, Steps.ALL] if whole else counts
+
+    def _calls(self, form: str) -> list[Frame]:
+        """Behind the user's last frame, outermost first."""
+        return [
+            frame
+            for frame in self._stack.user_frames[-1].library_frames
+            if frame.call and frame.call.form == form
+        ]
+
+    def _is_as_loaded(self) -> bool:
+        """Whether the failing `load_state_dict` got what a file held. Edits to it may be the bug."""
+        program = self._drafter.program
+        given = program.recorded(cst.ensure_type(self._stack.user_frames[-1].node, cst.Call).args[0].value)
+        loads = [
+            call for call in program.find(cst.Call) if self._outside.has_path(program.scopes.path(call.func))
+        ]
+        held = [value for call in loads if isinstance(value := program.recorded(call), Container)]
+        return not isinstance(given, Container) or any(given == file or given in file.items for file in held)
+
+    def _packages_in_use(self) -> frozenset[str]:
+        """Third-party packages that raised the error, or that made a part of the model or its graph."""
+        program, last = self._drafter.program, self._stack.user_frames[-1]
+        modules = {frame.module for frame in last.library_frames}
+        if any(isinstance(program.recorded(part), Array) for part in operands(last.node)):
+            modules.add("numpy")
+        for call in program.find(cst.Call):
+            value = program.recorded(call)
+            takes_tensors = any(
+                isinstance(program.recorded(argument.value), Tensor) for argument in call.args
+            )
+            if is_model_part(value) or (tensors(value) and takes_tensors) or call is last.node:
+                modules.add(program.scopes.path(call.func))
+        return frozenset(
+            module.partition(".")[0] for module in modules if module and self._outside.is_foreign(module)
+        )

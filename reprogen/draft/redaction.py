@@ -1,0 +1,26 @@
+"""Tell the redactor what the source and the recording already reveal."""
+
+import libcst as cst
+
+from ..model import Atom, Container, Raised, Recording
+from ..oracle.signature import sizes_in
+from ..syntax.program import Program
+from ..syntax.tree import value_of
+from ..synth.redactor import Redactor
+
+
+def redactor_for(source: Program, recording: Recording, error: Raised | None) -> Redactor:
+    words = {name.value.partition("__")[0] for name in source.find(cst.Name)}
+    words |= {attribute.attr.value for attribute in source.find(cst.Attribute)}
+    words |= {argument.keyword.value for argument in source.find(cst.Arg) if argument.keyword}
+    literals = {text.raw_value for text in source.find(cst.SimpleString)}
+    numbers = [value_of(node) for node in source.parent if isinstance(node, cst.Integer | cst.Float)]
+    sizes = {size for record in recording.records.values() for kind in record.kinds for size in kind.shape}
+    keywords: set[str] = set()
+    for built in recording.objects.values():
+        keys = (key for named in built.arguments[1:] for key in getattr(named, "keys", None) or ())
+        keywords |= {str(key.value) for key in keys if isinstance(key, Atom)}
+        given = [item for part in built.arguments if isinstance(part, Container) for item in part.items]
+        sizes |= {item.value for item in given if isinstance(item, Atom) and type(item.value) is int}
+    quoted = sizes_in(error) if error else set()
+    return Redactor(words, literals, numbers, sizes, filter(str.isidentifier, keywords), quoted)

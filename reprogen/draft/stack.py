@@ -1,0 +1,153 @@
+"""The path that the user's code took to the failure, and the loops that it was in."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import libcst as cst
+
+from ..model import Definition, Frame, Object, Record, is_model_part
+from ..syntax.program import Mark, Program
+from ..syntax.tree import Loop, Node, Statement, code_of, last_name, walk
+
+
+@dataclass(frozen=True)
+class UserFrame:
+    """One frame of the user's code."""
+
+    recorded: Frame
+    node: Node
+    statement: Statement
+    function: cst.FunctionDef | None
+    library_frames: tuple[Frame, ...]  # the library frames up to the next stop, or to the end
+    in_model: bool
+
+
+class FailingStack:
+    def __init__(self, program: Program, user_frames: list[UserFrame]) -> None:
+        self.program = program
+        self.user_frames = user_frames
+
+    @classmethod
+    def follow(cls, program: Program, marked_frames: tuple[tuple[Frame, Mark | None], ...]) -> "FailingStack":
+        nodes = {program.mark(node): node for node in reversed(program.parent)}
+        places = [(i, nodes[mark]) for i, (_, mark) in enumerate(marked_frames) if mark in nodes]
+        frames = [frame for frame, _ in marked_frames]
+        user_frames = []
+        for (i, node), end in zip(places, [*(i for i, _ in places[1:]), len(frames)], strict=False):
+            parent = program.parent[node]
+            if (
+                isinstance(parent, cst.For)
+                and node is parent.iter
+                and _time(program, parent) < _time(program, node)
+            ):
+                node = parent  # Python 3.12 blames the iterable for what iterating over it raises
+            in_model = any(f.owner and f.function in ("forward", "__init__") for f in frames[: i + 1])
+            function = program.enclosing(node, cst.FunctionDef)
+            library_frames = tuple(frame for frame in frames[i + 1 : end] if frame.file is None)
+            user_frames.append(
+                UserFrame(frames[i], node, program.statement_of(node), function, library_frames, in_model)
+            )
+        return cls(program, user_frames)
+
+    @cached_property
+    def open(self) -> set[Node]:
+        """The stops and all that encloses them: what had begun and not finished."""
+        return {
+            node
+            for user_frame in self.user_frames
+            for node in (user_frame.node, *self.program.ancestors(user_frame.node))
+        }
+
+    @cached_property
+    def guards(self) -> list[cst.If]:
+        """If the user's own `raise` or `warn` is the failure, the conditions that led to it."""
+        last = self.user_frames[-1]
+        inside = itertools.takewhile(
+            lambda node: node is not last.function, self.program.ancestors(last.node)
+        )
+        return [node for node in inside if isinstance(node, cst.If)] if self._is_own else []
+
+    @property
+    def _is_own(self) -> bool:
+        return self.user_frames[-1].recorded.raises or last_name(self.user_frames[-1].node) == "warn"
+
+    @cached_property
+    def loops(self) -> list[Loop]:
+        """The open loops over epochs and batches, outermost first; not those over layers."""
+        found: list[Loop] = []
+        for user_frame in self.user_frames:
+            inner: list[Loop] = []
+            for outer in self.program.ancestors(user_frame.statement):
+                if outer is user_frame.function or user_frame.in_model:
+                    break
+                if isinstance(outer, Loop) and outer.body in self.open and not self._is_over_parts(outer):
+                    inner[:0] = [outer] * (outer not in found)
+            found += inner
+        return found
+
+    def _is_over_parts(self, loop: Loop) -> bool:
+        """Over a model's layers, parameters or state, or over the stages of a transform."""
+        if not isinstance(loop, cst.For):
+            return False
+        stage = code_of(loop.target)
+        if re.fullmatch(rf"\s*(\w+) = {re.escape(stage)}\(\1\)\s*", code_of(loop.body)):
+            return self._is_over_own_code(loop)
+        program, sources = self.program, list(walk(loop.iter))
+        for variable in filter(None, map(program.scopes.variable.get, list(sources))):
+            sources += [getattr(program.statement_of(write), "value", write) for write in variable.writes]
+        is_state = any(last_name(node) in ("state_dict", "buffers", "named_buffers") for node in sources)
+        return is_state or any(is_model_part(program.recorded(target)) for target in walk(loop.target))
+
+    @cached_property
+    def step_loop(self) -> Loop | None:
+        """The innermost of the loops, but for those over callbacks."""
+        return next((loop for loop in reversed(self.loops) if not self._is_over_own_code(loop)), None)
+
+    def _is_over_own_code(self, loop: Loop) -> bool:
+        value = self.program.recorded(loop.target) if isinstance(loop, cst.For) else None
+        code = value.cls if isinstance(value, Object) else value
+        own = (mark.definition for mark in self.program.marks.values())
+        return isinstance(code, Definition) and (code.module, code.name) in own
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """When the open loops' last turns began, and the callbacks that a library called."""
+        bodies: list[Node] = [loop.body for loop in self.loops]
+        for before, user_frame in zip(self.user_frames, self.user_frames[1:], strict=False):
+            if user_frame.function and not user_frame.in_model and before.library_frames:
+                bodies.append(user_frame.function.body)
+        return [_time(self.program, body) for body in bodies]
+
+    @property
+    def step_start(self) -> int:
+        return max(self._starts, default=0)
+
+    @property
+    def step(self) -> int | None:
+        """The failing turn of the innermost loop, or the call of a framework's callback; from 1."""
+        for user_frame in self.user_frames:
+            if isinstance(user_frame.node, cst.For) and user_frame.library_frames:  # its loader failed
+                done = self.program.mark(user_frame.node.body).record
+                return done.count + 1 if done else 1
+        bodies = [
+            user_frame.function.body
+            for before, user_frame in itertools.pairwise(self.user_frames)
+            if user_frame.function and any("train" in frame.module for frame in before.library_frames)
+        ]
+        bodies += [self.step_loop.body] if self.step_loop else []
+        record = self.program.mark(bodies[-1]).record if bodies else None
+        return record.count if record else None
+
+    def is_steady(self, record: Record) -> bool:
+        """Whether the site had one value throughout the turn in which it last ran."""
+        return not record.changed or any(record.changed < start <= record.time for start in self._starts)
+
+    def ran_since(self, node: Node, time: int) -> bool:
+        return any(_time(self.program, inner) > time for inner in walk(node))
+
+
+def _time(program: Program, node: Node) -> int:
+    record = program.mark(node).record
+    return record.time if record else 0

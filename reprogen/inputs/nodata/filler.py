@@ -1,0 +1,228 @@
+"""From a program without its data to one that shows its error, or to the reason why there is none."""
+
+import ast
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ...errors import InputError
+from ...oracle.posted import Target
+from ...oracle.signature import headline
+from ...prepared import ADDED, Lack, Prepared
+from ...result import Status
+from ...runner.pool import Job, Outcome, Pool
+from ...text.prose import numbered
+from ...text.python import parse_ast
+from .clues import Clues
+from .conventional_names import add_customary
+from .holes import Unread
+from .inputs import Spec
+from .machine import (
+    Capabilities,
+    capabilities_of,
+    imported_names,
+    on_any_device,
+    packages,
+    without_downloads,
+    without_missing,
+    without_unused,
+)
+from .search import Attempt, GuessSearch
+from .sketch import Sketch
+from .sources import Files, in_own_folder
+from .trees import Line, calls, text_of, undefined
+from .unconfirmed import shortened
+from .unread import unread
+from .uses import Uses
+
+_SECONDS = 20
+_SEED = 0
+_ONLOOKERS = frozenset({"matplotlib", "seaborn", "wandb", "mlflow", "tensorboardX", "IPython", "google"})
+_NO_CUDA = re.compile(r"not compiled with CUDA|no NVIDIA driver|No CUDA GPUs|_cuda_setDevice")
+_NO_GPU = re.compile(rf"(?i){_NO_CUDA.pattern}|\bno\b.*\b(gpu|accelerator)|CUDA.* not available")
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One reading of the input, with its holes."""
+
+    search: GuessSearch
+    notes: list[str]
+    gaps: list[tuple[str, int]]
+    lack: Lack | None  # of a post: why some of its code was left out
+
+
+@dataclass
+class Filler:
+    name: str
+    pool: Pool
+    inputs: Mapping[str, Spec]
+    target: Target | None
+    hints: str  # whatever may tell about the data: the post, or the script with its comments
+    is_post: bool = False
+    args: Sequence[str] = ()
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    modules: Sequence[ast.Module] = ()
+    _machine: Capabilities | None = None
+
+    def candidate(self, tree: ast.Module) -> Candidate:
+        """Edits the tree."""
+        own = {re.split(r"[/.]", name)[0] for name in self.files}
+        machine = self._machine = self._machine or capabilities_of(self.pool, packages(tree) - own - {"."})
+        message = self.target.message if self.target else ""
+        spared = self.target.missing_names if self.target else set()
+        imported = imported_names(tree)
+        notes = self._complete(tree, machine, spared) if self.is_post else []
+        if redirected := in_own_folder(tree):
+            notes.append(f"Kept its files in a scratch folder: {numbered('line', redirected)}.")
+        notes += without_downloads(tree)
+        if (self.is_post or self.target) and not machine.has_gpu and not _NO_CUDA.search(message):
+            notes += on_any_device(tree)
+        lacking = {name: line for name, line in undefined(tree).items() if name not in spared}
+        files = Files([tree, *self.modules], [name for name in self.files if not name.endswith(".py")])
+        cut = unread(tree, self.modules, files, lacking, set(self.inputs))
+        if cut.dropped:
+            notes.append(f"Left out what needs missing data or code: {numbered('line', cut.dropped)}.")
+        if cut.dropped or cut.holes:
+            without_unused(cut.tree)
+        sketch = Sketch(
+            cut, Uses([tree, *self.modules]), self.inputs, has_numpy="numpy" not in machine.missing
+        )
+        if unknown := sorted(self.inputs.keys() - sketch.used_inputs):
+            names = ", ".join(dict.fromkeys(s.name for streams in sketch.streams.values() for s in streams))
+            advice = f"it lacks {names}" if names else "it lacks no data"
+            raise InputError(f"--input {unknown[0]}: the code needs no such input; {advice}", self.name)
+        lack = _lack(cut, lacking, imported, machine) if self.is_post else None
+        clues = Clues(sketch, self.modules, self.hints, message)
+        return Candidate(GuessSearch(sketch, clues, self.target, self._run), notes, cut.gaps, lack)
+
+    def finish(self, candidate: Candidate, notes: Sequence[str] = ()) -> Prepared:
+        """Raises InputError or Lack unless the search hit the target, ran to the end or met a real bug."""
+        search, short = candidate.search, candidate.search.best
+        is_out_of_reach = bool(self.target and self.target.needs_a_gpu and short.runs_on)
+        attempt = short if is_out_of_reach else search.whole(short)
+        notes = [*notes, *candidate.notes, *search.sketch.notes(short.guess)]
+        if attempt.outcome.limit or (search.hits(short) and not search.hits(attempt)) or is_out_of_reach:
+            attempt = short
+        if self.target and attempt.error and search.hits(attempt):
+            if self.target.is_reworded(attempt.error):
+                notes.append(f"Here the posted error reads: {_quoted(attempt)}")
+        elif lack := self._blocking_lack(candidate, attempt, is_out_of_reach=is_out_of_reach):
+            raise lack
+        elif self.target and short.runs_on:
+            return self._unconfirmed(search, notes, candidate.lack)
+        elif not attempt.runs_on and (self.target or not attempt.error or search.is_our_fault(short)):
+            raise self._misfit(search)
+        elif attempt.error and self.is_post:
+            if _NO_GPU.search(attempt.error.message):
+                raise InputError(f"the code needs a GPU; here it fails with {_quoted(attempt)}", self.name)
+            notes.append("The post names no error, so this is the one that shows here.")
+        if attempt.runs_on and search.sketch.guessed:
+            notes.append(f"It runs with these guesses. Describe the real data with {_options(search)}.")
+        if attempt is short and search.sketch.long_loops:
+            notes.append(f"Cut the training short: {numbered('line', search.sketch.long_loops)}.")
+        return replace(self._prepared(attempt.lines, notes), lack=candidate.lack)
+
+    def _blocking_lack(self, candidate: Candidate, attempt: Attempt, *, is_out_of_reach: bool) -> Lack | None:
+        """What keeps a run that did not hit the target from saying anything about the code."""
+        lack, may_be_to_blame = candidate.lack, self.target or attempt.lacks_something
+        if candidate.gaps and (may_be_to_blame or attempt.runs_on):
+            is_a_package = lack and lack.status is Status.MISSING_PACKAGE
+            return lack if is_a_package else Lack.of(*candidate.gaps[0])
+        is_code = lack and lack.status is not Status.MISSING_FILE
+        is_telling = attempt.runs_on or attempt.lacks_something
+        return lack if is_code and may_be_to_blame and is_telling and not is_out_of_reach else None
+
+    def _complete(self, tree: ast.Module, machine: Capabilities, spared: set[str]) -> list[str]:
+        needless = set(_ONLOOKERS)
+        # Splitting and scaling random data is of no use, and would cost seconds in every trial.
+        if _lacks_data(tree) and not self.inputs and "sklearn/" not in self.hints:
+            needless.add("sklearn")
+        notes = without_missing(tree, (machine.missing | needless) - spared)
+        return notes + add_customary(tree, self.hints, spared, is_excerpt=bool(self.target or self.inputs))
+
+    def _unconfirmed(self, search: GuessSearch, notes: list[str], lack: Lack | None) -> Prepared:
+        assert self.target
+        reason = f"The {'expected' if self.target.pattern else 'posted'} error does not show on this machine"
+        if lack and not self.target.needs_a_gpu:
+            reason += ", with some of the code left out,"
+        if self.target.needs_a_gpu:
+            reason += ": it needs a GPU" + " like the author's" * bool(
+                self._machine and self._machine.has_gpu
+            )
+        elif search.sketch.guessed:
+            reason += " with any guess at the data"
+            notes.append(f"Describe the real data with {_options(search)}.")
+        ends = search.best.outcome.passed
+        lines = shortened(
+            search.best.lines,
+            lambda text: (outcome := self._run(text)).passed or (not ends and outcome.limit == "time"),
+            needs_a_gpu=self.target.needs_a_gpu,
+        )
+        if search.sketch.long_loops:
+            notes.append(f"Cut the training short: {numbered('line', search.sketch.long_loops)}.")
+        if not any(calls(parse_ast(text_of(lines)))) and not lack:
+            lines = list(search.best.lines)
+        elif not any(calls(parse_ast(text_of(lines)))):
+            raise InputError(
+                "nothing is left to run without what the post lacks; add its code or data", self.name
+            )
+        return self._prepared(lines, notes, f"{reason.rstrip(',')}.")
+
+    def _misfit(self, search: GuessSearch) -> InputError:
+        attempt = search.closest
+        ending, advice = "ends early, without an exception", ""
+        if attempt.error:
+            ending = f"fails with {_quoted(attempt)}" + f", not with {self.target}" * bool(self.target)
+            advice = ". To reproduce that error, name it with --expect" * (not attempt.met_the_guard)
+        cause = f"the code {ending}{advice}"
+        if search.sketch.guessed:
+            cause = f"no guess at the data fits; give {_options(search)}. With the closest, the code {ending}"
+        return InputError(cause, self.name, attempt.failing_line or None)
+
+    def _prepared(
+        self, lines: Sequence[Line], notes: Sequence[str], unconfirmed: str | None = None
+    ) -> Prepared:
+        return Prepared(
+            text=text_of(lines),
+            places=tuple(f"line {line.number}" if line.number else ADDED for line in lines),
+            comments={number: line.comment for number, line in enumerate(lines, 1) if line.comment},
+            files=self.files,
+            notes=tuple(notes),
+            expected=self.target,
+            posted=self.target.posted if self.target else None,
+            unconfirmed=unconfirmed,
+            seed=_SEED,
+        )
+
+    def _run(self, text: str) -> Outcome:
+        return self.pool.run([Job(text, _SECONDS, _SEED, observed=True, files=self.files, args=self.args)])[0]
+
+
+def _lack(
+    cut: Unread, lacking: Mapping[str, int], imported: Mapping[str, str], machine: Capabilities
+) -> Lack | None:
+    """Plots and trackers do not count, nor does data that something random stands in for."""
+    filled = {hole.name for hole in cut.holes.values()}
+    onlookers = {name for name, package in imported.items() if package in _ONLOOKERS} | {"plt"}
+    code = {name: line for name, line in lacking.items() if name not in filled | onlookers}
+    for name, line in lacking.items():
+        if imported.get(name) in machine.missing - _ONLOOKERS:
+            return Lack(Status.MISSING_PACKAGE, f"the package {imported[name]} is not installed", line)
+    if names := [name for name in code if name not in imported]:
+        return Lack.of(names[0], code[names[0]])
+    lines = [line for line in cut.dropped if cut.causes.get(line) not in onlookers]
+    return Lack(Status.MISSING_FILE, "this line needs data or a download", lines[0]) if lines else None
+
+
+def _lacks_data(tree: ast.Module) -> bool:
+    return bool(undefined(tree)) or any(map(Files([tree], ()).reads, calls(tree)))
+
+
+def _options(search: GuessSearch) -> str:
+    names = {stream.group: stream.name for stream in reversed(search.sketch.guessed)}
+    return " ".join(f"--input '{name}=DTYPE[SHAPE]'" for _, name in sorted(names.items()))
+
+
+def _quoted(attempt: Attempt) -> str:
+    return f"{attempt.error.type}: {headline(attempt.error.message)}" if attempt.error else ""

@@ -1,0 +1,186 @@
+"""From one guess at the data to the next, steered by the error that it gave and the one that is wanted."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from ...model import Raised
+from ...oracle.posted import Target, dtypes_in, numbers
+from ...oracle.signature import headline
+from .clues import Clues, shapes_in
+from .inputs import Spec
+from .sketch import BATCH, LABELS, LENGTHS, ROWS, Guess
+
+_SIDES = (28, 32, 64, 224, 128, 256, 48, 96, 16, 512)
+_MANY = 4096
+_DTYPES = {"double": "float64", "long": "int64", "byte": "uint8", "int": "int32", "half": "float16"}
+_DTYPES |= {"float": "float32", "bool": "bool"}
+_MISMATCHES = (
+    r"to have (?P<wanted>\d+) channels, but got (?P<found>\d+)",
+    r"\(\d+x(?P<found>\d+) and (?P<wanted>\d+)x",
+    r"Expected (?P<wanted>\d+), got (?P<found>\d+)",
+    r"contain (?P<found>\d+) elements not (?P<wanted>\d+)",
+    r"dimension of (?P<wanted>\d+), but got (?P<found>\d+)",
+    r"tensor a \((?P<found>\d+)\) must match the size of tensor b \((?P<wanted>\d+)",
+    r"tensor a \((?P<wanted>\d+)\) must match the size of tensor b \((?P<found>\d+)",
+    r"input batch_size \((?P<found>\d+)\) to match target batch_size \((?P<wanted>\d+)",
+)
+_OUT_OF_RANGE = re.compile(r"out of (bounds|range)|between 0 and 1|Class values must")
+_ABOUT_DATA = re.compile(
+    r"(?i)shape|size|dim|channel|type|\b\dD\b|out of (bounds|range)|unpack|indices|multi-target"
+)
+
+
+def is_about_data(error: Raised) -> bool:
+    """Whether other data could well cure it."""
+    return bool(_ABOUT_DATA.search(headline(error.message))) and "inplace" not in error.message
+
+
+def steered(guess: Guess, error: Raised, target: Target | None, clues: Clues) -> Iterator[Guess]:
+    """Guesses that would turn the error into the target, or else cure it."""
+    message = headline(error.message)
+    if differences := target and target.differences(error):
+        yield _swapped(guess, dict(differences))
+        for found, wanted in dict(differences).items():
+            yield from _resized(guess, found, wanted)
+    for pattern in _MISMATCHES:
+        if match := re.search(pattern, message):
+            yield from _resized(guess, int(match["found"]), int(match["wanted"]))
+            yield _swapped(guess, {int(match["wanted"]): int(match["found"])})
+    if match := re.search(r"shape '\[(.*)\]' is invalid for input of size (\d+)", message):
+        sizes = [abs(int(size)) for size in re.findall(r"-?\d+", match[1])]
+        for rows in {
+            1 if "-1" not in match[1] else count for count in (clues.batch or 1, guess.sizes[BATCH])
+        }:
+            yield from _resized(guess, int(match[2]), math.prod(sizes) * rows)
+    if re.search(r"too small|can't be greater than actual input", message):
+        yield from _resized(guess, 1, 4)
+    if _OUT_OF_RANGE.search(message):
+        for is_label in (True, False):
+            yield from _each(guess, is_label, lambda spec: replace(spec, bounds=(0, 1)))
+    if len(dtypes_in(message)) > 1:
+        yield from _each(guess, True, lambda spec: _as(spec, "int64" if spec.floating else "float32"))
+        yield from _each(guess, False, lambda spec: _as(spec, "int64" if spec.floating else "float32"))
+    if re.search(r"(?i)target|tensor b", message):
+        yield from _labels(guess, [shape[1:] for shape in shapes_in(message)], clues)
+
+
+def varied(guess: Guess, target: Target | None, clues: Clues) -> Iterator[Guess]:
+    """The ways in which real data differs from what its code expects, those that the target names first."""
+    message = target.message if target else ""
+    for dtype in sorted(dtypes_in(message)):
+        for is_label in (False, True):
+            yield from _each(guess, is_label, partial(_as, dtype=_DTYPES[dtype]))
+    if _OUT_OF_RANGE.search(message):
+        quoted = re.search(r"(?:Target|index) (-?\d+) is out", message)
+        value = (
+            int(quoted[1]) if quoted else (clues.vocabulary if "self" in message else clues.outputs) or 255
+        )
+        for bounds in ((min(value, 0), max(value, 0)), (value, value)):
+            for is_label in (True, False):
+                yield from _each(guess, is_label, partial(replace, bounds=bounds, reaches_bounds=True))
+    for pattern in _MISMATCHES[2:]:  # the first two show a whole shape
+        if match := re.search(pattern, message):
+            yield from _resized(guess, int(match["wanted"]), int(match["found"]))
+    if clues.batch and re.search(r"more than 1 value|Expected hidden", message):
+        yield replace(guess, sizes={**guess.sizes, ROWS: 2 * clues.batch + 1})
+    for shape in shapes_in(message) + clues.shapes:
+        # A convolution takes a batch without channels for one image, and reports it with a 1 in front.
+        for whole in (shape[1:], shape) if shape[0] == 1 and len(shape) > 2 else (shape,):
+            for is_label in (len(whole) < 3, len(whole) >= 3):
+                batched = _swapped(guess, {guess.sizes[BATCH]: whole[0]}, samples=False)
+                yield from _shaped(batched, is_label, whole[1:])
+    if batch := clues.batch:  # the last batch is short
+        for rest in dict.fromkeys([*(n for n in numbers(message) if 0 < n < batch), 1]):
+            yield replace(guess, sizes={**guess.sizes, ROWS: 2 * batch + rest})
+    yield from _labels(guess, [], clues)
+    if image := _image(guess):
+        first, *others = image
+        wider = (*image[:-1], image[-1] + 1) if len(image) < 3 else (first + 1, *others)
+        for shape in (wider, image[1:], (1, *image), (*others, first)):
+            yield from _shaped(guess, False, shape)
+    many = replace(guess, sizes={**guess.sizes, ROWS: _MANY})  # a loop over windows may have had no turn
+    yield from _shaped(many, False, ())
+    for side in (50, 33, *_SIDES):  # pooling rounds the first two down
+        yield from _with_side(guess, side)
+
+
+def _swapped(guess: Guess, swaps: dict[int, int], *, samples: bool = True) -> Guess:
+    sizes = {
+        name: swaps.get(size, size) if samples or name in (ROWS, BATCH) else size
+        for name, size in guess.sizes.items()
+    }
+    if guess.sizes[ROWS] % guess.sizes[BATCH] == 0 and sizes[ROWS] == guess.sizes[ROWS]:
+        sizes[ROWS] = guess.sizes[ROWS] // guess.sizes[BATCH] * sizes[BATCH]
+    shapes = {
+        group: tuple(swaps.get(n, n) if samples else n for n in s.shape) for group, s in guess.samples.items()
+    }
+    return Guess({group: replace(spec, shape=shapes[group]) for group, spec in guess.samples.items()}, sizes)
+
+
+def _resized(guess: Guess, found: int, wanted: int) -> Iterator[Guess]:
+    """Guesses under which a size that came out as `found` may come out as `wanted`."""
+    if not found or not wanted:
+        return
+    if guess.sizes[ROWS] % guess.sizes[BATCH] == found and wanted < guess.sizes[BATCH]:
+        yield replace(guess, sizes={**guess.sizes, ROWS: guess.sizes[ROWS] - found + wanted})
+    if (swapped := _swapped(guess, {found: wanted})) != guess:
+        yield swapped
+    if wanted < found <= guess.sizes[ROWS]:  # perhaps the size of the last batch
+        yield replace(guess, sizes={**guess.sizes, ROWS: found + wanted})
+    shape = _image(guess)
+    if not shape:
+        return
+    rank = max(1, len(shape) - 1 if shape[0] != shape[-1] else len(shape))
+    estimate = shape[-1] * (wanted / found) ** (1 / rank)
+    step = 1 if wanted > found else -1
+    usual = [
+        side for side in _SIDES if rank > 1 and 0.8 < side / estimate < 1.25 and (side - shape[-1]) * step > 0
+    ]
+    nearest = round(estimate) if round(estimate) != shape[-1] else shape[-1] + step
+    for side in [*sorted(usual, key=lambda side: abs(side - estimate))[:1], nearest]:
+        yield from _with_side(guess, side)
+    if len(shape) == 1 and wanted % found == 0:
+        yield from _shaped(guess, False, (wanted // found, *shape))
+
+
+def _with_side(guess: Guess, side: int) -> Iterator[Guess]:
+    """Masks and other inputs of the same size change with it."""
+    if (shape := _image(guess)) and side > 0:
+
+        def resized(old: tuple[int, ...]) -> tuple[int, ...]:
+            has_channels = len(old) > 2 or (len(old) == 2 and old[0] != old[1])
+            return old[:has_channels] + tuple(side if n == shape[-1] else n for n in old[has_channels:])
+
+        yield replace(
+            guess, samples={g: replace(s, shape=resized(s.shape)) for g, s in guess.samples.items()}
+        )
+
+
+def _labels(guess: Guess, shown: list[tuple[int, ...]], clues: Clues) -> Iterator[Guess]:
+    image = _image(guess)
+    for shape in dict.fromkeys([*shown, (), (1,), image[1:], (clues.outputs or 2,), image, (1, *image[1:])]):
+        yield from _shaped(guess, True, shape)
+
+
+def _shaped(guess: Guess, is_label: bool, shape: tuple[int, ...]) -> Iterator[Guess]:
+    return _each(guess, is_label, lambda spec: replace(spec, shape=shape))
+
+
+def _each(guess: Guess, is_label: bool, change: Callable[[Spec], Spec]) -> Iterator[Guess]:
+    """Change the labels, or else all inputs together and then each alone."""
+    groups = [group for group in guess.samples if group != LENGTHS and (group == LABELS) == is_label]
+    for chosen in (groups, *([group] for group in groups if len(groups) > 1)):
+        yield replace(guess, samples={g: change(s) if g in chosen else s for g, s in guess.samples.items()})
+
+
+def _image(guess: Guess) -> tuple[int, ...]:
+    """The shape of the first input."""
+    return next((spec.shape for group, spec in guess.samples.items() if group not in (LABELS, LENGTHS)), ())
+
+
+def _as(spec: Spec, dtype: str) -> Spec:
+    fits = spec.bounds and spec.bounds[1] <= {"bool": 1, "uint8": 255}.get(dtype, math.inf)
+    return Spec(dtype, spec.shape, spec.bounds if fits else None)

@@ -1,0 +1,178 @@
+"""Run a sketch with one guess after another, until it gives the target or nothing is left to try."""
+
+import heapq
+import itertools
+import math
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from ...model import Raised, tensors
+from ...oracle.posted import Target
+from ...oracle.signature import headline, is_refusal
+from ...runner.pool import Outcome
+from .clues import Clues
+from .next_guesses import is_about_data, steered, varied
+from .sketch import BATCH, ROWS, Guess, Sketch
+from .trees import Line, text_of
+
+_MAX_RUNS = {True: 120, False: 30}  # with a target to steer by, and without
+_MAX_SECONDS = 90
+_MAX_ELEMENTS = 1 << 27
+_Score = tuple[bool, bool, int, int, float]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    guess: Guess
+    lines: Sequence[Line]
+    outcome: Outcome
+
+    @property
+    def error(self) -> Raised | None:
+        return self.outcome.error
+
+    @property
+    def runs_on(self) -> bool:
+        """It ended well, or was still running at the limit."""
+        return self.outcome.passed or self.outcome.limit == "time"
+
+    @property
+    def met_the_guard(self) -> bool:
+        return bool(self.error and is_refusal(self.error))
+
+    @property
+    def lacks_something(self) -> bool:
+        """Its error is of a kind that a stand-in or a dropped line would cause."""
+        return bool(
+            self.error and {"NameError", "AttributeError", "KeyError", "OSError"} & {*self.error.bases}
+        )
+
+    @property
+    def failing_line(self) -> int:
+        """In the input; 0 if it is not known."""
+        own = [frame.line for frame in self.error.frames if frame.file == 0] if self.error else []
+        return self.lines[own[-1] - 1].number if own and 0 < own[-1] <= len(self.lines) else 0
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """How many places of the program it reached, and then which layer of a `Sequential`."""
+        added = {number for number, line in enumerate(self.lines, 1) if line.comment}
+        sites = self.outcome.recording.records if self.outcome.recording else {}
+        owners = [frame.owner for frame in self.error.frames if frame.owner] if self.error else []
+        return sum(site[0] > 0 or site[2] not in added for site in sites), owners[-1] if owners else 0
+
+
+class GuessSearch:
+    def __init__(
+        self, sketch: Sketch, clues: Clues, target: Target | None, run: Callable[[str], Outcome]
+    ) -> None:
+        self.sketch = sketch
+        self._clues, self._target, self._run = clues, target, run
+        self._attempts: dict[str, Attempt] = {}
+        self._queue: list[tuple[bool, tuple[float, ...], int, Guess, _Score]] = []
+        self._config = itertools.count()
+        self._spent = 0.0
+
+    @property
+    def best(self) -> Attempt:
+        """One that hits; failing that one that runs on; failing that the one that came furthest."""
+        return max(self._attempts.values(), key=lambda a: (self.hits(a), a.runs_on, *self._score(a)))
+
+    @property
+    def closest(self) -> Attempt:
+        return max(self._attempts.values(), key=self._score)
+
+    def hits(self, attempt: Attempt) -> bool:
+        return bool(self._target and attempt.error and self._target(attempt.error))
+
+    def fit(self, start: Guess | None = None) -> Attempt:
+        """Look for data that the code accepts. `start` is a guess that suited a similar sketch."""
+        guesses = list(self._clues.guesses())
+        if start and (start.samples.keys(), start.sizes.keys()) == (
+            guesses[0].samples.keys(),
+            guesses[0].sizes.keys(),
+        ):
+            guesses = [start]
+        self._offer(guesses, (False, False, -1, 0, 0), blind=False)
+        return self._work(lambda attempt: attempt.runs_on, blind=not self._target)
+
+    def provoke(self) -> Attempt:
+        """Go on to data that the code does not expect, since that may be the bug."""
+        is_hopeless = not self._target or self._target.needs_a_gpu
+        return self._work(lambda attempt: is_hopeless and attempt.runs_on, blind=True)
+
+    def whole(self, attempt: Attempt) -> Attempt:
+        """The same guess, without cutting the loops short."""
+        lines = self.sketch.lines(attempt.guess, short=False)
+        return Attempt(attempt.guess, lines, self._run(text_of(lines))) if self.sketch.long_loops else attempt
+
+    def is_our_fault(self, attempt: Attempt) -> bool:
+        """Whether its error may come from the guess or the guard, and not from the program."""
+        if not (attempt.error and attempt.outcome.recording and self.sketch.guessed):
+            return attempt.met_the_guard
+        values = (record.value for record in attempt.outcome.recording.records.values())
+        has_reached_the_model = any(tensor.computed for value in values for tensor in tensors(value))
+        if not (has_reached_the_model or any(frame.owner for frame in attempt.error.frames)):
+            return True
+        if attempt.lacks_something:
+            return True
+        if not is_about_data(attempt.error):
+            return False
+        peers = [
+            other for other in self._attempts.values() if other.error and other.progress == attempt.progress
+        ]
+        batches = (attempt.guess.sizes[ROWS], attempt.guess.sizes[BATCH])
+        messages = {
+            headline(other.error.message)
+            for other in peers
+            if other.error and (other.guess.sizes[ROWS], other.guess.sizes[BATCH]) == batches
+        }
+        # An error that every guess meets alike comes from what stands in for the data, not from its values.
+        return len(messages) > 1 or len(peers) == len(self._attempts)
+
+    def _work(self, is_enough: Callable[[Attempt], bool], *, blind: bool) -> Attempt:
+        while self._queue and (blind or not self._queue[0][0]):
+            if self._attempts and (self.hits(self.best) or is_enough(self.best)):
+                break
+            if len(self._attempts) >= _MAX_RUNS[bool(self._target)] or self._spent > _MAX_SECONDS:
+                break
+            *_, guess, parent = heapq.heappop(self._queue)
+            lines = self.sketch.lines(guess, short=True)
+            if text_of(lines) in self._attempts or (self._attempts and _is_huge(guess)):
+                continue
+            started = time.monotonic()
+            attempt = self._attempts[text_of(lines)] = Attempt(guess, lines, self._run(text_of(lines)))
+            self._spent += time.monotonic() - started
+            self._follow(attempt, parent)
+        return self.best
+
+    def _follow(self, attempt: Attempt, parent: _Score) -> None:
+        guess, score = attempt.guess, self._score(attempt)
+        is_settled = any(other.runs_on for other in self._attempts.values() if other is not attempt)
+        if is_settled and not score[0]:
+            return  # with data that fits in hand, only what resembles the target is worth following
+        if attempt.runs_on:
+            self._queue = sorted(entry for entry in self._queue if entry[-1][0])
+        if attempt.error and score[:4] >= parent[:4]:
+            self._offer(steered(guess, attempt.error, self._target, self._clues), score, blind=score < parent)
+        if attempt.runs_on or (
+            score > parent and attempt.error and (score[0] or is_about_data(attempt.error))
+        ):
+            self._offer(varied(guess, self._target, self._clues), score, blind=not attempt.runs_on)
+
+    def _offer(self, guesses: Iterable[Guess], score: _Score, *, blind: bool) -> None:
+        for guess in guesses:
+            heapq.heappush(
+                self._queue, (blind, tuple(-part for part in score), next(self._config), guess, score)
+            )
+
+    def _score(self, attempt: Attempt) -> _Score:
+        differences = self._target.differences(attempt.error) if self._target and attempt.error else None
+        distance = sum(abs(math.log((found or 1) / wanted)) for found, wanted in differences or ())
+        return (differences is not None, attempt.runs_on, *attempt.progress, -distance)
+
+
+def _is_huge(guess: Guess) -> bool:
+    rows = max(guess.sizes[ROWS], 2 * guess.sizes[BATCH])
+    return any(rows * math.prod(spec.shape) > _MAX_ELEMENTS for spec in guess.samples.values())

@@ -1,0 +1,170 @@
+"""Take a post apart: the lines that may be code, and the error that it reports."""
+
+import html
+import re
+from dataclasses import dataclass
+
+from ...prepared import PostedError
+from ...text.lines import Text
+from ...text.markdown import is_python
+from ...text.python import parses
+from ...text.quotes import CURLY
+
+_FENCE = re.compile(r"\s*(?:(?:`{3,}|~{3,})\s*(?P<info>[^`]*)|\[/?code\]|</?pre>)\s*")
+# What people type when they cannot find the backtick, or stop too soon.
+_FALSE_FENCE = re.compile(r"\s*((['´‘’]{3}|`{1,2})py(thon)?|´{3}|`{1,2})\s*")  # noqa: RUF001
+_OTHER_LANGUAGES = frozenset("bash sh shell json yaml yml toml ini cpp c++ diff csv".split())  # noqa: SIM905
+_QUOTE = re.compile(r"^ {0,3}(> ?(?!>))+")
+_RANK = re.compile(r"^\[rank\d+\]: ?")
+_TRACEBACK = re.compile(
+    r"(.*\W)?Traceback \(most recent call last\):?$|File \".*\",? (in )?line \d+|File \S+:\d+"
+    r"|(Cell|Input) In ?\[\d*\]|<ipython-input-|\S+\.py in \S*\(|-+> *\d+ "
+)
+_TYPE = r"(?P<type>(?:\w+\.)*(?:[A-Z]\w*(?:Error|Exception)|Exception|StopIteration|Unsupported))"
+_ERROR = re.compile(rf"(?:E +)?{_TYPE}(?: ?: *(?P<message>.*))?")
+_ERROR_IN_PROSE = re.compile(rf"(?P<quote>[`\"]?){_TYPE}: +(?P<message>.+)")
+_BARE_MESSAGE = re.compile(
+    r"(mat1 and mat2 |Given groups=\d|[Ee]xpected scalar type|Expected (input batch_size|all tensors|hidden)"
+    r"|Target \d+ is out of|The size of tensor a|CUDA (error:|out of memory)|cuDNN error:|Trying to backward"
+    r"|(GET|FIND) was unable to|shape '\[.*is invalid|element 0 of tensors|one of the variables needed)"
+    r"[^`\"]*"
+)
+# A traceback's last line, whatever the class is called.
+_ANY_ERROR = re.compile(r"(?P<type>(?:\w+\.)*[A-Z_]\w*[a-z]\w*|(?:\w+\.)+\w+)(?:: +(?P<message>.*))?")
+_CRASHES = {
+    name: re.compile(pattern, re.IGNORECASE)
+    for name, pattern in {
+        "SIGSEGV": r"segmentation fault|\bseg ?fault|SIGSEGV|access violation|(code|status) (139|-11)\b",
+        "SIGBUS": r"\bbus error|SIGBUS",
+        "SIGFPE": r"floating.point exception|SIGFPE",
+        "SIGILL": r"illegal (hardware )?instruction|SIGILL",
+        "SIGABRT": r"^Aborted\b|: Aborted$|SIGABRT|core dumped|terminate called|(code|status) (134|-6)\b",
+        "SIGKILL": r"^Killed\b|SIGKILL|(code|status) (137|-9)\b",
+    }.items()
+}
+_COMPLAINT = re.compile(r"(?i)\b(error|exception|fatal|failed|panic|assertion)\b.*: *\S")
+_CODE = re.compile(r"(except|raise|print|if|elif|def|class|for|while|with|return|assert)\b|#|[\w.]+ ?[=(]")
+_SYMBOLS = {"…": "...", "→": "->", "±": "+-", "—": "---", "–": "--", "×": "x"}  # noqa: RUF001
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    text: str
+    block: int  # the line on which its fence or its paragraph starts
+    fence: str | None  # the fence's language, "" if it names none, and None in running text
+
+
+@dataclass(frozen=True)
+class Parts:
+    rows: tuple[Row, ...]  # code and prose, without tracebacks
+    errors: tuple[PostedError, ...]  # the likeliest target comes last
+    text: str  # all of it, legibly, as a source of hints
+
+
+def separate(post: str) -> Parts:
+    rows = _rows(post)
+    plain = [legible(row.text) for row in rows]
+    kept: list[Row] = []
+    errors: list[PostedError] = []
+    logs: set[int] = set()
+    index = 0
+    while index < len(rows):
+        end = _traceback_end(rows, plain, index)
+        if end is None:
+            # cuDNN's message goes on with code of its own.
+            kept += [rows[index]] * (rows[index].block not in logs)
+        elif (
+            rows[index].fence == "" and rows[index].number == rows[index].block + 1 and "cuDNN" in plain[end]
+        ):
+            logs.add(rows[index].block)
+        if end is not None and (found := _ERROR.fullmatch(plain[end]) or _ANY_ERROR.fullmatch(plain[end])):
+            message = found["message"] or ""
+            follows = end + 1 < len(rows) and rows[end + 1].block == rows[end].block
+            if follows and plain[end].endswith(":") and not _TRACEBACK.match(plain[end + 1]):
+                end += 1
+                message = f"{message} {plain[end]}"
+            errors.append(PostedError(found["type"], message.strip()))
+        index = (index if end is None else end) + 1
+    prose = [legible(row.text) for row in kept if row.fence is None or not is_python(row.fence)]
+    errors = [error for error in errors if not error.message.startswith("Caught ")] or _mentioned(prose)
+    errors = errors or _without_a_traceback(kept)
+    code = (row for row in kept if (row.fence or "").lower() not in _OTHER_LANGUAGES)
+    return Parts(tuple(code), tuple(dict.fromkeys(errors[::-1]))[::-1], "\n".join(plain))
+
+
+def legible(line: str) -> str:
+    """A line of a message, without Markdown and typography."""
+    line = (
+        re.sub(r"\x1b\[[\d;]*m", "", html.unescape(line)).translate(CURLY).translate(str.maketrans(_SYMBOLS))
+    )
+    line = re.sub(r"\\([^\w\s]|_)", r"\1", line).replace("**", "").strip()
+    return _RANK.sub("", line.strip("`") if line.startswith("`") else line)
+
+
+def _rows(post: str) -> list[Row]:
+    rows: list[Row] = []
+    fence: str | None = None
+    block, is_quoted = 1, False
+    lines = Text(post).lines
+    for number, line in enumerate(lines, 1):
+        if fence is None:
+            is_quoted = bool(_QUOTE.match(line))
+        line = _QUOTE.sub("", line) if is_quoted else line
+        if (mark := _FENCE.fullmatch(line)) or _FALSE_FENCE.fullmatch(line):
+            # A fence that names a language opens a block even if the last one was left open.
+            language = (mark["info"] or "").strip() if mark else ""
+            fence = language if mark and (fence is None or language) else None
+            block = number
+        elif fence is None and not line.strip():
+            block = number + 1
+        else:
+            if fence is not None and line.rstrip().endswith("```"):
+                rows.append(Row(number, line.rstrip().rstrip("`"), block, fence))
+                fence, block = None, number + 1
+                continue
+            rows.append(Row(number, line, block, fence))
+    return rows
+
+
+def _traceback_end(rows: list[Row], plain: list[str], start: int) -> int | None:
+    """The last line of the traceback or lone error that starts here."""
+    if (found := _ERROR.fullmatch(plain[start])) and found["message"] is not None:
+        return start
+    if not _TRACEBACK.match(plain[start]):
+        return None
+    for index in range(start + 1, len(rows)):
+        if _ERROR.fullmatch(plain[index]):
+            return index
+        is_code = re.match(r"import |from \S+ import |class \w+|def \w+\(", plain[index])
+        if is_code and not _TRACEBACK.match(plain[index - 1]):
+            break
+    return max(index for index, row in enumerate(rows) if row.block == rows[start].block)
+
+
+def _without_a_traceback(rows: list[Row]) -> list[PostedError]:
+    """A crash, or output that complains in words of its own. Some other error must not pass for it."""
+    output = [legible(row.text) for row in rows if not (row.fence and is_python(row.fence))]
+    output = [line for line in output if not parses(line) or line.isalpha()]
+    for name, pattern in _CRASHES.items():
+        if any(map(pattern.search, output)):
+            return [PostedError(name, "")]
+    logged = {legible(row.text) for row in rows if row.fence is not None}
+    complaints = [
+        line for line in output if line in logged and _COMPLAINT.search(line) and not line.endswith(":")
+    ]
+    return [PostedError("", line) for line in complaints if not _CODE.match(line)][-1:]
+
+
+def _mentioned(prose: list[str]) -> list[PostedError]:
+    """The fullest error that a sentence or the title quotes."""
+    errors = []
+    for line in prose:
+        if re.match(r"(except|raise|print)\b", line):
+            continue
+        if found := _ERROR_IN_PROSE.search(line):
+            message = found["message"].partition(found["quote"])[0] if found["quote"] else found["message"]
+            errors.append(PostedError(found["type"], message.strip()))
+        elif found := _BARE_MESSAGE.search(line):
+            errors.append(PostedError("", found[0].strip()))
+    return sorted(errors, key=lambda error: len(str(error)))[-1:]

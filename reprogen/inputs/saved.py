@@ -1,0 +1,101 @@
+"""The file that `--save` writes and `--from` reads. Every later release must read version 1."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from ..child.imports import read_source
+from ..errors import InputError
+from ..model import SourceFile
+from ..options import Options
+from ..prepared import Prepared
+from ..progress import ProgressReporter
+from ..report.files import write_atomically
+from ..runner.evidence import Evidence
+from ..runner.pool import Pool
+from .notebook import prepare_notebook
+from .project import is_notebook, project_folders
+
+_FORMAT, _VERSION = "reprogen recording", 1
+_WARNING = "PRIVATE: do not post this file. It holds your source, paths, settings and parts of your records."
+_START = f'{{"format": "{_FORMAT}"'
+
+
+class Saved:
+    is_strangers = False
+    unseen_error = None
+
+    def __init__(self, path: Path, cwd: Path) -> None:
+        """Refuses a recording whose sources have changed."""
+        self._evidence = _load(path, cwd)
+        script, *modules = self._evidence.recording.files
+        if is_notebook(script.path):
+            self._evidence = replace(self._evidence, prepared=prepare_notebook(script.path))
+        _ensure_unchanged(script, self._evidence.prepared)
+        for module in modules:
+            _ensure_unchanged(module, None)
+        self.project = project_folders(Path(script.path), cwd)
+
+    def evidence(self, pool: Pool, scratch: Path, options: Options, progress: ProgressReporter) -> Evidence:
+        return self._evidence
+
+
+def save(evidence: Evidence, path: Path) -> None:
+    content = {
+        "format": _FORMAT,
+        "version": _VERSION,
+        "private": _WARNING,
+        "seconds": evidence.seconds,
+        "cwd": evidence.cwd,
+        "until": evidence.until,
+        "account": evidence.run_record,
+    }
+    write_atomically(path, json.dumps(content), private=True)
+
+
+def is_saved(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(len(_START)) == _START.encode()
+    except OSError:
+        return False
+
+
+def _load(path: Path, cwd: Path) -> Evidence:
+    """Its files are looked for at the same place under `cwd`, and then where they were."""
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] != _FORMAT:
+            raise ValueError
+        if content["version"] > _VERSION:
+            raise InputError("was saved by a newer reprogen; upgrade to read it", str(path))
+        run_record = content["account"]
+        run_record["files"] = [
+            [name, _found(file, content["cwd"], cwd), text] for name, file, text in run_record["files"]
+        ]
+        evidence = Evidence(run_record, float(content["seconds"]), str(cwd), content["until"])
+        if evidence.recording.error is None:
+            raise ValueError
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", str(path)) from error
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError("is not a whole recording from --save", str(path)) from error
+    return evidence
+
+
+def _ensure_unchanged(source: SourceFile, prepared: Prepared | None) -> None:
+    try:
+        current = prepared.text if prepared else read_source(source.path)
+    except (OSError, ValueError, SyntaxError) as error:
+        raise InputError("is in the recording, but can no longer be read", source.path) from error
+    if current != source.text:
+        raise InputError("has changed since the recording was saved; run the script again", source.path)
+
+
+def _found(path: str, old: str, new: Path) -> str:
+    try:
+        moved = new / os.path.relpath(path, old)
+    except ValueError:  # on another drive
+        return path
+    return os.path.normpath(moved) if moved.is_file() else path

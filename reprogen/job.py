@@ -1,0 +1,183 @@
+"""`generate`: get a failing run from one of the origins, and hand it to `reproduce`."""
+
+import contextlib
+import os
+import tempfile
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from .cancellation import Cancelled, cancelled_by
+from .errors import InputError, InternalError, Interrupted, ReprogenError
+from .hints import Machine, ensure_not_cpp, hints
+from .inputs import saved
+from .inputs.origin import Origin
+from .inputs.project import is_notebook, is_post
+from .inputs.received import Received
+from .inputs.script import Script
+from .options import Options
+from .pipeline import Reproduction
+from .progress import ProgressReporter
+from .report.files import ensure_writable, unused_name, working_folder
+from .result import Progress, Result, Status
+from .runner.evidence import Evidence
+from .runner.interpreter import Interpreter, find_python, survey
+from .runner.pool import Pool
+from .runner.scratch import scratch_folder
+
+_MAX_DEFAULT_JOBS = 4
+_Path = str | os.PathLike[str]
+
+
+def generate(
+    script: _Path | None = None,
+    args: Iterable[_Path] = (),
+    *,
+    cwd: _Path | None = None,
+    python: _Path | None = None,
+    timeout: float | None = None,
+    budget: float = 120,
+    jobs: int | None = None,
+    echo: bool = False,
+    progress: Callable[[Progress], None] | None = None,
+    module: bool = False,
+    level: str = "model",
+    keep_values: bool = False,
+    until: str | None = None,
+    device: str | None = None,
+    rerun: bool | Callable[[], bool] = False,
+    save: _Path | None = None,
+    recording: _Path | None = None,
+    text: str | None = None,
+    no_data: bool = False,
+    inputs: Iterable[str] = (),
+    expect: str | None = None,
+    yes: bool = False,
+    cancel: threading.Event | None = None,
+) -> Result:
+    """Run `script` once, as `python script *args` would in `cwd`, and make a repro of its failure.
+
+    The keywords are the command's options; docs/library.md has them all. With `echo` the script reads this
+    process's stdin and writes to its stderr; otherwise it has neither. No file is written but `save`.
+    Setting `cancel` from another thread ends the job, with the status `interrupted`.
+    Raises `InputError`, `InternalError`, or `Interrupted` on Ctrl-C.
+    """
+    if isinstance(args, str) or isinstance(inputs, str):
+        raise InputError("args and inputs must be lists, not one string")
+    jobs = min(os.cpu_count() or 1, _MAX_DEFAULT_JOBS) if jobs is None else jobs
+    options = Options(
+        timeout=timeout,
+        budget=budget,
+        jobs=jobs,
+        level=level,
+        keep_values=keep_values,
+        until=until,
+        device=device,
+    )
+    folder, given = Path(cwd).absolute() if cwd else working_folder(), list(inputs)
+    if not folder.is_dir():
+        raise InputError("is not a folder", str(folder))
+    if script is None and text is None and recording is None:
+        raise InputError("give a script, the text of a post, or a recording")
+    name, arguments = os.fspath(script or "-"), [os.fspath(arg) for arg in args]
+    ensure_not_cpp(name * (not module))
+
+    origin: Origin
+    if recording is not None:
+        _refuse("--from", keep_values=keep_values, until=until, no_data=no_data, input=given, expect=expect)
+        origin = saved.Saved(folder / recording, folder)
+    elif text is not None or no_data or given or (is_post(name) and not module):
+        _refuse("a post or --no-data", keep_values=keep_values, save=save, module=module)
+        _refuse("a notebook", no_data=is_notebook(name))
+        origin = Received(name, folder, arguments, text, given, expect)
+    else:
+        _refuse("a script that runs on its data", expect=expect)
+        may_rerun = rerun if callable(rerun) else lambda: rerun
+        origin = Script(
+            cwd=folder,
+            name=name,
+            args=arguments,
+            is_module=module,
+            echo=echo,
+            may_rerun=may_rerun,
+        )
+    if save and not saved.is_saved(folder / save):
+        ensure_writable(folder / save, [folder / name], force=False, advice="choose another name")
+    job = _Job(options, ProgressReporter(progress), folder / save if save else None)
+    try:
+        with cancelled_by(cancel):
+            return job.run(origin, survey(find_python(python), folder, origin.project), yes=yes)
+    except Cancelled:
+        return Result(status=Status.INTERRUPTED, reason="Cancelled.", seconds=job.progress.seconds)
+
+
+def _refuse(what: str, **options: object) -> None:
+    for option, value in options.items():
+        if value:
+            raise InputError(
+                f"{'-m' if option == 'module' else '--' + option.replace('_', '-')} does not go with {what}"
+            )
+
+
+@dataclass
+class _Job:
+    options: Options
+    progress: ProgressReporter
+    save: Path | None
+    evidence: Evidence | None = None
+    reproduction: Reproduction | None = None
+
+    def run(self, origin: Origin, python: Interpreter, *, yes: bool) -> Result:
+        try:
+            with (
+                scratch_folder() as scratch,
+                Pool(python, scratch, origin.project, is_strangers=origin.is_strangers, yes=yes) as pool,
+            ):
+                found = origin.evidence(pool, scratch, self.options, self.progress)
+                result = self._reproduce(found, pool) if isinstance(found, Evidence) else found
+                if posted := origin.unseen_error:
+                    result = replace(result, hints=hints(posted.type, posted.message, "", None))
+                return replace(result, candidates=pool.runs, seconds=self.progress.seconds)
+        except KeyboardInterrupt:
+            nothing = Result(
+                status=Status.INTERRUPTED, reason="Interrupted before there was a repro to keep."
+            )
+            best = self.reproduction and self.reproduction.interrupted()
+            best = replace(best, hints=self._hints()) if best else nothing
+            raise Interrupted(replace(best, seconds=self.progress.seconds)) from None
+        except Exception as error:
+            if isinstance(error, ReprogenError) or error is self.progress.callback_error:
+                raise
+            raise self._bug(error) from error
+
+    def _reproduce(self, evidence: Evidence, pool: Pool) -> Result:
+        self.evidence, notes = evidence, evidence.prepared.notes if evidence.prepared else ()
+        try:
+            if self.save and self.save.exists() and not saved.is_saved(self.save):  # the script made it
+                self.save = unused_name(self.save)
+                notes += (f"The recording is in {self.save}.",)
+            if self.save:
+                saved.save(evidence, self.save)
+        except OSError as problem:  # the run may have been long, so the job goes on
+            notes += (f"The recording could not be saved: {problem.strerror}.",)
+        self.progress.enter("draft")
+        self.reproduction = Reproduction(evidence, pool, self.options, self.progress)
+        result = self.reproduction.run()
+        return replace(result, hints=self._hints(), notes=(*notes, *result.notes))
+
+    def _hints(self) -> tuple[str, ...]:
+        assert self.evidence
+        error = self.evidence.recording.error
+        assert error
+        return hints(error.type, error.message, error.traceback, Machine(self.evidence.recording.versions))
+
+    def _bug(self, error: Exception) -> InternalError:
+        """The run may have taken hours, so its recording is kept."""
+        bug, evidence = InternalError(f"{type(error).__name__}: {error}"), self.evidence
+        if evidence and os.path.exists(evidence.recording.files[0].path):
+            with contextlib.suppress(OSError):
+                path = self.save or Path(tempfile.mkdtemp(prefix="reprogen-recording-"), "recording.json")
+                saved.save(evidence, path)
+                bug.recording = str(path)
+        return bug

@@ -1,0 +1,82 @@
+"""Some errors say that something is absent, which deleting code would also bring about.
+
+So the code that should have supplied it must stay. A witness tells whether a run still has it.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+import libcst as cst
+
+from ..model import Array, Atom, Built, Container, Object, Tensor, tensors
+from ..syntax.tree import Node, last_name
+from .cause import tensor_operands
+from .trial import Trial
+
+_ONLY_LIKE = re.compile(r"\w+_like|new_\w+")  # these take no more from a tensor than its shape and kind
+
+
+def invariants(message: str) -> Iterator[Callable[[Trial], object]]:
+    if "does not require grad" in message:
+        yield graph_breaks
+        yield _could_have_a_graph
+    if "empty parameter list" in message:
+        yield _makes_parameters
+    if "NoneType" in message:
+        yield _runs_backward
+
+
+def graph_breaks(trial: Trial) -> list[Node]:
+    """The expressions that lose a gradient which they were given, earliest first."""
+
+    def was_given_one(node: Node) -> bool:
+        operands = tensor_operands(trial, node).values()
+        return any(t.requires_grad for t in operands) or any(b.trainable for b in _called(trial, node))
+
+    return sorted(filter(was_given_one, _without_gradient(trial)), key=lambda node: trial.records[node].time)
+
+
+def _could_have_a_graph(trial: Trial) -> bool:
+    """Also where all its layers are frozen."""
+    layers = (built for node in _without_gradient(trial) for built in _called(trial, node))
+    return bool(graph_breaks(trial)) or any(built.has_parameters for built in layers)
+
+
+def _without_gradient(trial: Trial) -> Iterator[Node]:
+    for node, record in trial.records.items():
+        value, name = record.value, last_name(node)
+        is_number = isinstance(value, Atom | Array | Container) and name in (
+            "item",
+            "tolist",
+            "numpy",
+            "float",
+        )
+        is_plain = tensors(value) and not any(tensor.requires_grad for tensor in tensors(value))
+        callee = trial.value(node.func) if isinstance(node, cst.Call) else None
+        # If the user's own function loses it, one of its expressions shows that.
+        is_own = getattr(callee.cls if isinstance(callee, Object) else callee, "module", "") == "__main__"
+        if (is_number or is_plain) and not (is_own or _ONLY_LIKE.fullmatch(name)):
+            yield node
+
+
+def _called(trial: Trial, node: Node) -> Iterator[Built]:
+    return _layers(trial, trial.value(node.func) if isinstance(node, cst.Call) else None)
+
+
+def _layers(trial: Trial, value: object) -> Iterator[Built]:
+    """A layer, and all inside it."""
+    if isinstance(value, Object) and (built := trial.objects.get(value.serial or 0)):
+        yield built
+        for child in built.children:
+            yield from _layers(trial, child)
+
+
+def _makes_parameters(trial: Trial) -> bool:
+    made = [trial.value(call) for call in trial.program.find(cst.Call)]
+    is_one = any(isinstance(value, Tensor) and value.parameter for value in made)
+    return is_one or any(built.has_parameters for value in made for built in _layers(trial, value))
+
+
+def _runs_backward(trial: Trial) -> bool:
+    calls = trial.program.find(cst.Call)
+    return any(last_name(call) == "backward" and call in trial.records for call in calls)

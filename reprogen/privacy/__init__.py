@@ -1,0 +1,1 @@
+"""Recognise and mask what must not be published: paths, tokens and exact numbers."""

@@ -1,0 +1,25 @@
+"""What every origin gives."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ..model import Recording
+from ..prepared import Prepared
+from .run_records import Json
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One failing run."""
+
+    run_record: Json
+    seconds: float
+    cwd: str
+    until: str | None = None
+    values: Path | None = None  # the folder of its real tensors
+    prepared: Prepared | None = None  # if the program that ran was made from a notebook or a post
+
+    @cached_property
+    def recording(self) -> Recording:
+        return Recording.from_json(self.run_record)

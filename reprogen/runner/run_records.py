@@ -1,0 +1,78 @@
+"""Put the accounts that a run's threads and processes left together, as one recording in JSON."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def read_run_record(folder: Path) -> Json | None:
+    """None if the run left none, as when it was killed."""
+    real = folder.parent.resolve() / folder.name
+    # A stranger's code could leave a link to a file that it may not read itself.
+    paths = [path for path in folder.glob("*.json") if path.is_file() and path.resolve().parent == real]
+    run_records = {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in paths}
+    whole = run_records.get("main")
+    others = sorted(
+        (a for name, a in run_records.items() if name.startswith("other-")), key=lambda a: a["at"]
+    )
+    while (other := _behind(whole, others)) is not None:
+        others.remove(other)
+        whole = other if whole is None else _joined(whole, other)
+    return whole
+
+
+def _behind(whole: Json | None, others: list[Json]) -> Json | None:
+    """The account of the failure that this one only passes on, or follows from."""
+    error = whole["error"] if whole else None
+    passed_on = [
+        other for other in others if error and other.get("sent") and other["sent"] in error["traceback"]
+    ]
+    if passed_on and _went_through(passed_on[0], "torch.multiprocessing.spawn"):
+        # When one rank fails, the others fail for the lack of it.
+        return next(other for other in others if _went_through(other, "torch.multiprocessing.spawn"))
+    if passed_on:
+        return passed_on[0]
+    died = [other for other in others if not other.get("sent")]
+    if error and "KeyboardInterrupt" not in error["bases"]:
+        died = [] if whole and "origin" in whole else [o for o in died if _is_torchs(o)]
+    return next(iter(died), None)
+
+
+def _went_through(run_record: Json, module: str) -> bool:
+    return any(frame["module"] == module for frame in run_record["error"]["frames"])
+
+
+def _is_torchs(run_record: Json) -> bool:
+    """A logger's thread may die of its own causes, long before the real failure."""
+    error = run_record["error"]
+    from_torch = error["type"] == "RuntimeError" or error["frames"][-1]["module"].startswith("torch")
+    return "Crash" in error["bases"] or (from_torch and any("file" in frame for frame in error["frames"]))
+
+
+def _joined(whole: Json, other: Json) -> Json:
+    if other["is_first_process"]:  # a thread saw all that there was to see
+        return other | {"error": other["error"] | {"frames": other["origin"] + other["error"]["frames"]}}
+    files = whole["files"] + [file for file in other["files"] if file not in whole["files"]]
+    place = [files.index(file) for file in other["files"]]
+    latest = max((site["time"] for site in whole["sites"]), default=0)
+    for site in other["sites"]:
+        site["key"][0] = place[site["key"][0]]
+        site["time"] += latest
+        site["changed"] += latest * bool(site["changed"])
+    inner = [f | {"file": place[f["file"]]} if "file" in f else f for f in other["error"]["frames"]]
+    outer = whole["error"] if other.get("sent") else {"frames": other["origin"] or []}
+    error = other["error"] | {"frames": outer["frames"] + inner}
+    error["in_worker"] = _went_through(other, "torch.utils.data._utils.worker")
+    error["traceback"] = outer.get("traceback", error["traceback"])  # it quotes the other's
+    return whole | {
+        "origin": None,
+        "error": error,
+        "files": files,
+        "finished": list(dict.fromkeys(whole["finished"] + [place[file] for file in other["finished"]])),
+        "sites": whole["sites"] + other["sites"],
+        "objects": whole["objects"] | other["objects"],
+        "versions": whole["versions"] | other["versions"],
+        "settings": other["settings"],
+    }

@@ -1,1 +1,0 @@
-"""The user's code as trees, marked with its original places and what its run recorded."""

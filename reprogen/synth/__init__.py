@@ -1,0 +1,1 @@
+"""Write recorded values as code."""

@@ -1,0 +1,60 @@
+"""What real data has and chance would not draw: plant it in a random tensor, and take it out again."""
+
+from ..model import Tensor
+from ..privacy.numbers import two_digits
+from ..syntax import build
+from ..syntax.program import Program
+from ..syntax.tree import Changes
+from .redactor import Redactor
+
+
+def edge_values(tensor: Tensor, name: str, redactor: Redactor) -> list[tuple[str, str]]:
+    """Statements that plant them, each with a comment."""
+    facts = tensor.statistics
+    if tensor.layout != "strided" or (facts and facts.offsets and tensor.contiguous):
+        return []
+    if facts is None or facts.low == facts.high or tensor.requires_grad or tensor.dtype == "bool":
+        facts = facts if facts and (facts.nan_at is not None or facts.inf_at is not None) else None
+    if facts is None or not tensor.shape or 0 in (tensor.stride or ()) or tensor.requires_grad:
+        return []
+    first, last = (", ".join([index] * len(tensor.shape)) for index in ("0", "-1"))
+    if facts.whole:
+        high, low = (repr(redactor.bound(int(end))) for end in (facts.high, facts.low))
+    else:
+        high, low = repr(two_digits(facts.high, 1)), repr(two_digits(facts.low, -1))
+    plants = [
+        (first, high, "the largest value in the real data"),
+        (last, low, "the smallest value in the real data"),
+    ]
+    if facts.constant_column is not None:
+        plants.append((f":, {facts.constant_column}", "0", "this column is constant in the real data"))
+    if facts.zero_run:
+        run = "" if facts.zero_run == tensor.shape[-1] else f", ..., :{facts.zero_run}"
+        plants.append((f"0{run}", "0", "the real data has a run of zeros"))
+    for place, word in ((facts.inf_at, "inf"), (facts.nan_at, "nan")):
+        if place is not None:
+            index = ", ".join(["0", *map(str, place[1:])])
+            plants.append(
+                (index, f'float("{word}")', f"the real data has {'a NaN' if word == 'nan' else 'an inf'}")
+            )
+    return [(f"{name}[{index}] = {value}", note) for index, value, note in plants]
+
+
+def quoted_value(tensor: Tensor, name: str, number: int | None) -> list[tuple[str, str]]:
+    """Of several bad labels or lengths, an error names the first, which need not be an extreme."""
+    facts = tensor.statistics
+    is_plain = tensor.layout == "strided" and tensor.shape and 0 not in (tensor.stride or ())
+    if number is None or not (facts and facts.whole and is_plain) or tensor.requires_grad:
+        return []
+    first = ", ".join("0" * len(tensor.shape))
+    return [(f"{name}[{first}] = {number}", "as in the real data")] * (
+        facts.low <= number <= facts.high > facts.low
+    )
+
+
+def without_edge_values(program: Program) -> Program:
+    changes: Changes = {s: None for s in program.statements if program.mark(s).planted}
+    changes |= {
+        node: build.expression(code) for node in program.parent if (code := program.mark(node).unscaled)
+    }
+    return program.edit(changes)

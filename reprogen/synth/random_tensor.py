@@ -1,0 +1,137 @@
+"""Write the code for a random tensor like a recorded one."""
+
+import functools
+from collections.abc import Mapping, Sequence
+
+from ..model import Statistics, Tensor
+from ..privacy.numbers import two_digits
+from .redactor import Redactor
+
+
+def random_tensor(
+    tensor: Tensor, redactor: Redactor, *, with_edge_values: bool = False, sizes: Mapping[int, str] = {}
+) -> str:
+    """The code of a random tensor with the shape, dtype, device, strides and range of a recorded one.
+
+    `with_edge_values` adds the recorded scale, and leaves the extremes to be planted. `sizes` names
+    dimensions.
+    """
+    if _is_a_sparse_matrix(tensor):
+        return _sparse(tensor, redactor)
+    shape = [sizes.get(i, str(size)) for i, size in enumerate(tensor.shape)]
+    suffix = ""
+    if not tensor.contiguous and tensor.stride:
+        shape, suffix = _strided(shape, tensor.shape, tensor.stride)
+    if tensor.layout.startswith("sparse"):
+        suffix = ".to_sparse" + tensor.layout.removeprefix("sparse").removesuffix("_coo") + "()"
+    code, composite = _values(tensor, shape, redactor, with_edge_values)
+    if tensor.requires_grad and not (suffix or composite):
+        return f"{code[:-1]}, requires_grad=True)"
+    suffix += ".requires_grad_()" * tensor.requires_grad
+    return f"({code}){suffix}" if suffix and " * " in code else code + suffix
+
+
+def real_tensor(tensor: Tensor) -> str | None:
+    """Code that loads its saved values, with `Path` from pathlib."""
+    if not (tensor.statistics and tensor.statistics.file):
+        return None
+    device = "" if tensor.device == "cpu" else f'.to("{tensor.device.removesuffix(":0")}")'
+    gradient = ".requires_grad_()" * tensor.requires_grad
+    return f'torch.load(Path(__file__).with_name("{tensor.statistics.file}")){device}{gradient}'
+
+
+def _values(
+    tensor: Tensor, shape: Sequence[str], redactor: Redactor, with_edge_values: bool
+) -> tuple[str, bool]:
+    """The code, and whether it is more than one call."""
+    facts = tensor.statistics
+    spread, packed = ", ".join(shape) or "()", f"({', '.join(shape)}{',' * (len(shape) == 1)})"
+
+    options = functools.partial(_options, tensor)
+    if facts and facts.low == facts.high and facts.low in (0, 1):
+        return f"torch.{'ones' if facts.low else 'zeros'}({spread}{options('float32')})", False
+    if facts and facts.low == facts.high and facts.nan_at is None:
+        fill = redactor.bound(int(facts.low)) if not tensor.floating else two_digits(facts.low)
+        return f"torch.full({packed}, {fill!r}{options('float32' if tensor.floating else 'int64')})", False
+    if facts and facts.offsets and len(shape) == 1:
+        return f"torch.linspace(0, {redactor.bound(int(facts.high))}, {spread}{options('float32')})", False
+    if tensor.dtype == "bool":
+        return f"torch.randint(2, {packed}{options('')})", False
+    if not tensor.floating or (facts and facts.whole and len(shape) > 0):
+        low, high = _whole_range(facts, redactor, with_edge_values)
+        code = f"torch.randint({f'{low}, ' if low else ''}{high + 1}, {packed}{options('int64')})"
+        return (f"{code}.sort(descending=True).values", True) if facts and facts.descending else (code, False)
+    bounded = facts is not None and facts.low >= 0
+    code = f"torch.{'rand' if bounded else 'randn'}({spread}{options('float32')})"
+    if not (with_edge_values and facts) or (bounded and 0.1 < facts.high <= 1):
+        return code, False
+    offset, scale = (facts.low, facts.high - facts.low) if bounded else (facts.mean, facts.std)
+    if abs(offset) < scale:
+        offset = 0
+    if not offset and 0.3 < scale < 3:
+        return code, False
+    return f"{f'{two_digits(offset)!r} + ' if offset else ''}{two_digits(scale)!r} * {code}", True
+
+
+def _options(tensor: Tensor, default_dtype: str) -> str:
+    dtype = f", dtype=torch.{tensor.dtype}" * (tensor.dtype != default_dtype)
+    return dtype + f', device="{tensor.device.removesuffix(":0")}"' * (tensor.device != "cpu")
+
+
+def _is_a_sparse_matrix(tensor: Tensor) -> bool:
+    is_known = tensor.layout in ("sparse_coo", "sparse_csr") and tensor.statistics is not None
+    return is_known and len(tensor.shape) == 2
+
+
+def _sparse(tensor: Tensor, redactor: Redactor) -> str:
+    """torch does not check the indices, so these keep their range even where it is wrong."""
+    assert tensor.statistics
+    count, rows = tensor.statistics.stored, tensor.shape[0]
+    low, high = _whole_range(tensor.statistics, redactor, with_edge_values=False)
+    if tensor.statistics.high >= tensor.shape[1]:
+        high = max(high, tensor.shape[1])
+    columns = f"torch.randint({f'{low}, ' if low else ''}{high + 1}, ({count},))"
+    indices = f"torch.linspace(0, {count}, {rows + 1}).long(), {columns}"
+    if tensor.layout == "sparse_coo":
+        indices = f"torch.stack([torch.randint({rows}, ({count},)), {columns}])"
+    options = _options(tensor, "float32") + ", requires_grad=True" * tensor.requires_grad
+    return f"torch.{tensor.layout}_tensor({indices}, torch.rand({count}), {tensor.shape}{options})"
+
+
+def _whole_range(facts: Statistics | None, redactor: Redactor, with_edge_values: bool) -> tuple[int, int]:
+    """Inclusive, and inside the recorded range: an extreme that matters is planted, never drawn."""
+    if facts is None:
+        return 0, 1
+    low, high = int(facts.low), int(facts.high)
+    if high - low >= 2:
+        low, high = low + (with_edge_values or low < 0), high - 1
+    if high - low >= 100:
+        low, high = int(two_digits(low, 1)), int(two_digits(high + 1, -1)) - 1
+    if abs(low) >= 1000 or low > high:
+        low = redactor.bound(low, 1)
+    return low, max(low, high if abs(high) < 1000 or str(high).endswith("9") else redactor.bound(high, -1))
+
+
+def _strided(names: list[str], shape: Sequence[int], stride: Sequence[int]) -> tuple[list[str], str]:
+    """A contiguous shape, and the view of it that has these strides."""
+    if 0 in stride:
+        return ["1" if not step else name for name, step in zip(names, stride, strict=True)], (
+            f".expand({', '.join(names)})"
+        )
+    order = sorted(range(len(shape)), key=lambda i: (-stride[i], shape[i] == 1))
+    padded, view = [names[i] for i in order], [":"] * len(order)
+    for at, (outer, inner) in enumerate(zip(order, order[1:], strict=False), 1):  # noqa: RUF007
+        size, rest = divmod(stride[outer], stride[inner])
+        if rest or size < shape[inner]:
+            extent = 1 + sum((size - 1) * step for size, step in zip(shape, stride, strict=True))
+            return [str(extent)], f".as_strided({tuple(shape)}, {tuple(stride)})"
+        if size != shape[inner]:
+            padded[at], view[at] = str(size), f":{names[inner]}"
+    if stride[order[-1]] != 1:
+        padded, view = [*padded, str(stride[order[-1]])], [*view, "0"]
+    while view and view[-1] == ":":
+        view.pop()
+    suffix = f"[{', '.join(view)}]" if view else ""
+    if order != sorted(order):
+        suffix += f".permute({', '.join(str(order.index(i)) for i in range(len(order)))})"
+    return padded, suffix

@@ -1,0 +1,75 @@
+"""Lists in the data: of samples, and of numbers that may be a record, such as a sentence's tokens."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeGuard
+
+from ..model import (
+    Array,
+    Atom,
+    Constant,
+    Container,
+    Definition,
+    Object,
+    Tensor,
+    Value,
+    is_model_part,
+    leaves,
+    tensors,
+)
+
+MAX_LOOSE_NUMBERS = 4
+_MAX_BATCH_PARTS = 12
+IMAGE = Constant('Image.new("RGB", (1, 1))')  # a loader refuses any image that was not made a tensor
+
+
+def without_records(value: Value, quoted: int | None = None, *, as_samples: bool = False) -> Value:
+    """Of a list of numbers, only the length and one value show: the `quoted` one, or else the largest."""
+    match value:
+        case Object(cls) if value.numbers:
+            return Container(cls, cls.name, None, (Atom(0.0 if value.floating else 0),) * value.numbers)
+        case Object(Definition(module="PIL.Image", name="Image")) if as_samples:
+            return IMAGE
+        case Array(shape, dtype) if as_samples and value.fits_a_tensor:
+            return Tensor(shape, dtype)
+        case Container(keys=keys, items=items):
+            numbers: list[Any] = [item.value for item in items if _is_a_number(item)]
+            inner = tuple(without_records(item, quoted, as_samples=as_samples) for item in items)
+            if keys is None and len(numbers) > MAX_LOOSE_NUMBERS:
+                shown = Atom(quoted if quoted in numbers else max(numbers))
+                inner = tuple(shown if _is_a_number(item) else item for item in inner)
+            return replace(value, items=inner)
+    return value
+
+
+def _is_a_number(value: Value) -> TypeGuard[Atom]:
+    return isinstance(value, Atom) and isinstance(value.value, int | float)
+
+
+def kind_of(sample: Value) -> tuple[object, ...]:
+    """Samples of one kind differ only in their values."""
+    return tuple(type(leaf.value) if isinstance(leaf, Atom) else leaf for leaf in leaves(sample))
+
+
+def are_samples(items: Sequence[Value]) -> bool:
+    """As opposed to the fields of one batch, which are few or all unlike."""
+    filled = [
+        item for item in items if (tensors(item) or isinstance(item, Container)) and not is_model_part(item)
+    ]
+    structures = {frozenset((len(t.shape), t.dtype) for t in tensors(item)) for item in filled}
+    are_alike = len(filled) >= len(items) - 2 and len(structures) == 1
+    is_data = any(tensors(item) or len(kind_of(item)) > MAX_LOOSE_NUMBERS for item in filled)
+    return len(items) > 3 and are_alike and is_data and len(set(map(kind_of, items))) > 1
+
+
+def is_a_data_set(value: Value) -> bool:
+    is_long = isinstance(value, Container) and len(value.items) > _MAX_BATCH_PARTS
+    return is_long and bool(tensors(value)) and not is_model_part(value)
+
+
+def may_be_a_record(value: Value) -> bool:
+    is_list = isinstance(value, Container) and value.keys is None and not tensors(value)
+    is_long = len(list(leaves(value))) > MAX_LOOSE_NUMBERS or any(
+        getattr(v, "numbers", 0) for v in leaves(value)
+    )
+    return is_list and is_long and not is_model_part(value)

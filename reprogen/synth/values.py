@@ -1,0 +1,314 @@
+"""Write code for recorded values: literals, random tensors, containers and constructor calls."""
+
+import itertools
+import json
+import keyword
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import libcst as cst
+
+from ..errors import InputError
+from ..model import (
+    Array,
+    Atom,
+    Built,
+    Constant,
+    Container,
+    Definition,
+    Object,
+    Tensor,
+    Value,
+    is_model_part,
+    item_of,
+    tensors,
+)
+from ..syntax import build
+from ..syntax.names import WorkingNames
+from ..syntax.program import Mark, Program
+from ..syntax.scopes import import_parts
+from ..syntax.tree import Expression, Import, Statement, find, statements
+from .edge_values import edge_values, quoted_value
+from .naming import hint_for
+from .random_tensor import random_tensor, real_tensor
+from .redactor import Redactor, is_stand_in
+from .samples import IMAGE, MAX_LOOSE_NUMBERS, are_samples, kind_of, without_records
+
+_MAX_NAMED_TENSORS = 6  # a larger container is written in one expression
+_MAX_TENSORS = 5000  # in one draft
+_MAX_ODD_SAMPLES = 24
+_SHALLOW = 2
+_OTHER_ARRAYS = {"object": "object", **{f"uint{bits}": f'"uint{bits}"' for bits in (16, 32, 64)}}
+
+
+class Unwritable(Exception):
+    """The value has no equivalent in code."""
+
+
+@dataclass
+class Synthesiser:
+    """Tensors are bound to names by statements that gather in `prelude`; `take_prelude` hands them over."""
+
+    program: Program
+    objects: Mapping[int, Built]
+    redactor: Redactor
+    name_of: Callable[[Definition], str | None]  # the user's definitions; raises Unwritable for outside ones
+    with_edge_values: bool = False
+    quoted: int | None = None  # as in `Plan`
+    real: bool = False  # load the values that were saved
+    as_found: bool = False  # a layer also gets the mode, dtype and device that it was found in
+    shallow: bool = False  # a pretrained model gets fewer layers
+    note: str = ""  # these two say where the next value was recorded
+    origin: Mark | None = None
+    varying: dict[tuple[int, int], str] | None = None  # names for sizes that differ from the previous step's
+    imports: dict[str, Statement] = field(default_factory=dict)
+    prelude: list[Statement] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.names = WorkingNames(self.program)
+        self._tensors = itertools.count(1)
+
+    def need(self, *imports: str) -> None:
+        for code in imports:
+            self.imports.setdefault(code, build.statement(code))
+
+    def take_prelude(self) -> list[Statement]:
+        taken, self.prelude = self.prelude, []
+        return taken
+
+    def expression(self, value: Value, hint: str, earlier: Value | None = None) -> Expression | None:
+        """None if the value cannot be written."""
+        written = len(self.prelude)
+        try:
+            node = build.expression(self._code(value, hint, earlier) + self._state(value))
+        except Unwritable:
+            del self.prelude[written:]
+            return None
+        marks, mark = self.program.marks, Mark(derived=True, origin=self.origin)
+        for text in find(node, cst.SimpleString) if self.note and not tensors(value) else ():
+            if is_stand_in(text.raw_value):
+                marks[text] = replace(mark, note=f"a stand-in for the text {self.note.removeprefix('as ')}")
+        is_empty = isinstance(value, Container) and not value.items and value.form == "list"
+        marks.setdefault(node, replace(mark, note=self.note * is_empty))
+        return node
+
+    def data(self, value: Value, hint: str) -> Expression | None:
+        """For a value that may have come from the data, as opposed to the settings."""
+        return self.expression(without_records(value, self.quoted), hint)
+
+    def bind(self, target: Expression, value: Value, earlier: Value | None = None) -> None:
+        """Add an assignment to the prelude, if the value can be written."""
+        if isinstance(target, cst.Name) and isinstance(value, Tensor):
+            self._bind_tensor(target.value, value, earlier)
+        elif code := self.expression(value, hint_for(target), earlier):
+            self.prelude.append(build.assignment(self.program.copy(target), code, self.program.marks.carry))
+
+    def plant(self, code: str, note: str) -> None:
+        if (prepared := self.program.marks.prepared) and prepared.comments:
+            note = note.replace("real", "stand-in")
+        mark = Mark(planted=True, note=note, origin=self.origin)
+        self.prelude.append(self.program.marks.put(build.statement(code), mark))
+
+    def samples(self, items: Sequence[Value], hint: str) -> str:
+        """The name of a list of the usual sample, with those of other shapes planted in it."""
+        items = [without_records(item, as_samples=True) for item in items]
+        kinds = [kind_of(item) for item in items]
+        if any(IMAGE in kind for kind in kinds):
+            self.need("from PIL import Image")
+        usual = kinds.index(Counter(kinds).most_common(1)[0][0])
+        code = f"[{self._code(items[usual], None)} for _ in range({len(items)})]"
+        marks, name = self.program.marks, self.names.new(hint)
+        listed = marks.put(build.expression(code), Mark(derived=True, note=self.note, origin=self.origin))
+        self.prelude.append(build.assignment(name, listed, marks.carry))
+        others = [i for i, kind in enumerate(kinds) if kind != kinds[usual]]
+        by_size = sorted(others, key=lambda i: sum(math.prod(tensor.shape) for tensor in tensors(items[i])))
+        for i in sorted({*others[:_MAX_ODD_SAMPLES], *by_size[:1], *by_size[-1:]}):
+            self.plant(f"{name}[{i}] = {self._code(items[i], None)}", "unlike the other real samples")
+        return name
+
+    def outline(self, value: Value) -> str:
+        """A tensor's shape and dtype, and nothing of its values; anything else is None."""
+        return self._code(replace(value, statistics=None), None) if isinstance(value, Tensor) else "None"
+
+    def _state(self, value: Value) -> str:
+        if not (self.as_found and isinstance(value, Object) and value.cls.is_layer and value.serial):
+            return ""
+        built = self.objects[value.serial]
+        moves = [f'"{built.device.removesuffix(":0")}"'] * (built.device != "cpu")
+        moves += [f"torch.{built.dtype}"] * (built.dtype != "float32")
+        return f".to({', '.join(moves)})" * bool(moves) + ".eval()" * (not value.training)
+
+    def _bind_tensor(self, name: str, tensor: Tensor, earlier: Value | None) -> None:
+        marks = self.program.marks
+        if self.real and (loading := real_tensor(tensor)):
+            self.need("from pathlib import Path")
+            mark = Mark(stands_for=tensor, note=f"real data, {self.note}", origin=self.origin)
+            loaded = marks.put(marks.generated(build.expression(loading)), mark)
+            self.prelude.append(build.assignment(name, loaded, marks.carry))
+            return
+        sizes = {}
+        if (
+            self.varying is not None
+            and isinstance(earlier, Tensor)
+            and len(earlier.shape) == len(tensor.shape)
+        ):
+            for i, pair in enumerate(zip(earlier.shape, tensor.shape, strict=True)):
+                if pair[0] != pair[1]:
+                    sizes[i] = self.varying.setdefault(pair, self.names.new("size"))
+        code = random_tensor(tensor, self.redactor, with_edge_values=self.with_edge_values, sizes=sizes)
+        value = build.expression(f"torch.nn.Parameter({code})" if tensor.parameter else code)
+        plain = random_tensor(tensor, self.redactor, sizes=sizes)
+        is_scaled = " * " in code and not tensor.parameter
+        unscaled = plain if is_scaled else ""
+        marks[value] = Mark(stands_for=tensor, note=self.note, unscaled=unscaled, origin=self.origin)
+        self.prelude.append(build.assignment(name, value, marks.carry))
+        plants = edge_values(tensor, name, self.redactor) if self.with_edge_values else []
+        if self.quoted is not None:
+            self.redactor.recorded.add(abs(self.quoted))
+        for plant, note in (*plants, *quoted_value(tensor, name, self.quoted)):
+            self.plant(plant, note)
+
+    def _code(self, value: Value, hint: str | None, earlier: Value | None = None) -> str:
+        """Without a hint, tensors are written in place."""
+        if isinstance(value, Tensor) and next(self._tensors) > _MAX_TENSORS:
+            raise InputError(f"the failing step takes more than {_MAX_TENSORS:,} tensors, which is the limit")
+        match value:
+            case Atom():
+                return self._atom(value)
+            case Constant(code):
+                return code
+            case Tensor() if hint:
+                self._bind_tensor(name := self.names.new(hint), value, earlier)
+                return name
+            case Tensor():
+                return random_tensor(value, self.redactor)
+            case Array(shape, dtype) if (
+                value.fits_a_tensor or dtype in _OTHER_ARRAYS or dtype.startswith("<U")
+            ):
+                cast = "" if value.fits_a_tensor else f".astype({_OTHER_ARRAYS.get(dtype, 'str')})"
+                code = f"{self._code(Tensor(shape, 'int64' if cast else dtype), None)}.numpy(){cast}"
+                if hint is None:
+                    return code
+                array = self.program.marks.put(build.expression(code), Mark(note=self.note))
+                self.prelude.append(
+                    build.assignment(name := self.names.new(hint), array, self.program.marks.carry)
+                )
+                return name
+            case Definition():
+                return self.reference(value)
+            case Container(form="list", items=items) if hint and not self.real and are_samples(items):
+                return self.samples(items, hint)
+            case Container():
+                return self._container(
+                    value, hint if len(tensors(value)) <= _MAX_NAMED_TENSORS else None, earlier
+                )
+            case Object(serial=int(serial)) if (built := self.objects.get(serial)) and built.arguments:
+                return self._construction(built)
+        raise Unwritable
+
+    def _atom(self, atom: Atom) -> str:
+        value = atom.value
+        if isinstance(value, str):
+            return json.dumps(value if atom.torch_word else self.redactor.text(value), ensure_ascii=False)
+        if value is None or isinstance(value, bool):
+            return repr(value)
+        return repr(self.redactor.number(value)) if math.isfinite(value) else f'float("{value}")'
+
+    def _container(self, value: Container, hint: str | None, earlier: Value | None) -> str:
+        keys, items = value.keys or (), value.items
+        if value.form == "list" and len(items) > 3 and tensors(value) and len(set(items)) == 1:
+            return f"[{self._code(items[0], None)} for _ in range({len(items)})]"
+        is_run = len(items) > MAX_LOOSE_NUMBERS and isinstance(items[0], Atom) and len(set(items)) == 1
+        if is_run and value.form in ("list", "tuple"):
+            one = self._code(items[0], None)
+            return f"{f'[{one}]' if value.form == 'list' else f'({one},)'} * {len(items)}"
+        parts, missing = [], 0
+        for i, item in enumerate(items):
+            label = self.redactor.text(str(keys[i].value)) if keys else ""
+            own = label if _is_identifier(label) and label not in self.redactor.borrowed else f"{hint}_{i}"
+            try:
+                parts.append(
+                    "None" if isinstance(item, Array) else self._code(item, hint and own, item_of(earlier, i))
+                )
+            except Unwritable:
+                parts.append("None")
+            missing += parts[-1] == "None" and item != Atom(None)
+        if items and missing == len(items):
+            raise Unwritable
+        if value.form == "dict":
+            code = (
+                "{" + ", ".join(f"{self._atom(k)}: {part}" for k, part in zip(keys, parts, strict=True)) + "}"
+            )
+            holds_layers = value.cls.name == "OrderedDict" and is_model_part(value) and not tensors(value)
+            return f"{self.reference(value.cls)}({code})" if holds_layers else code
+        if value.form == "fields":
+            return self._record(value, parts)
+        if value.form == "list":
+            return f"[{', '.join(parts)}]"
+        listed = f"({', '.join(parts)}{',' * (len(parts) == 1)})"
+        return f"set({listed})" if value.form == "set" else listed
+
+    def _record(self, value: Container, parts: list[str]) -> str:
+        try:
+            if value.cls.module == "argparse":
+                raise Unwritable
+            cls = self.reference(value.cls)
+        except Unwritable:
+            cls = self.reference(Definition("class", "types", "SimpleNamespace"))
+        usable = []
+        for key, part in zip(value.keys or (), parts, strict=True):
+            name = str(key.value)
+            if self.shallow and key.torch_word and re.search(r"layers?$", name) and part.isdigit():
+                part = str(min(int(part), _SHALLOW))
+            # A field that the source never names may be a column or a record's key.
+            if _is_identifier(name) and (key.torch_word or self.redactor.is_name(name)):
+                usable.append(f"{name}={part}")
+        return f"{cls}({', '.join(usable)})"
+
+    def _construction(self, built: Built) -> str:
+        positional, named = built.arguments
+        if not (isinstance(positional, Container) and isinstance(named, Container)):
+            raise Unwritable
+        parts = [self._code(item, None) for item in positional.items]
+        for key, item in zip(named.keys or (), named.items, strict=True):
+            name, code = self.redactor.text(str(key.value)), self._code(item, None)
+            parts.append(f"{name}={code}" if _is_identifier(name) else f"**{{{json.dumps(name)}: {code}}}")
+        return f"{self.reference(built.cls)}({', '.join(parts)})"
+
+    def reference(self, definition: Definition) -> str:
+        """The shortest name that the program's imports give it."""
+        if (own := self.name_of(definition)) is not None:
+            return own
+        if "<" in definition.name or definition.form == "module":
+            raise Unwritable
+        definition = _public(definition)
+        if definition.module == "builtins":
+            return definition.name
+        path = f"{definition.module}.{definition.name}"
+        imports = [import_parts(s) for s in statements(self.program.tree) if isinstance(s, Import)]
+        options = [name + path[len(at) :] for name, at in imports if path == at or path.startswith(f"{at}.")]
+        if options:
+            return min(options, key=len)
+        code = f"from {definition.module} import {definition.name.partition('.')[0]}"
+        if definition.module.startswith("torch"):
+            code, definition = "import torch", replace(definition, name=path)
+        self.need(code)
+        return definition.name
+
+
+def _is_identifier(text: str) -> bool:
+    return text.isidentifier() and not keyword.iskeyword(text)
+
+
+def _public(definition: Definition) -> Definition:
+    """torch's functions that are written in C carry the names of private modules."""
+    if definition.name.startswith("_VariableFunctionsClass."):
+        return replace(definition, module="torch", name=definition.name.partition(".")[2])
+    return (
+        replace(definition, module="torch.nn.functional")
+        if definition.module == "torch._C._nn"
+        else definition
+    )

@@ -1,0 +1,1 @@
+"""Decode and parse text: Python, Markdown and tracebacks."""

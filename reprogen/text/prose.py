@@ -1,0 +1,23 @@
+"""Fit text into a sentence or a line."""
+
+import re
+from collections.abc import Iterable
+
+
+def numbered(noun: str, numbers: Iterable[int]) -> str:
+    """Such as "line 3" or "lines 3-5, 9"."""
+    ordered = sorted(set(numbers))
+    starts = [number for number in ordered if number - 1 not in ordered]
+    ends = [number for number in ordered if number + 1 not in ordered]
+    runs = (f"{start}-{end}" if start < end else str(start) for start, end in zip(starts, ends, strict=True))
+    return f"{noun}{'s' * (len(ordered) > 1)} {', '.join(runs)}"
+
+
+def printable(line: str) -> str:
+    """Without a terminal's escapes, and without the lone surrogates that no file can hold."""
+    return "".join(c if c.isprintable() else " " for c in re.sub(r"\x1b\[[\d;]*m", "", line))
+
+
+def one_line(text: str, limit: int) -> str:
+    text = " ".join(printable(text).split())
+    return text if len(text) <= limit else text[: limit - 3].rstrip() + "..."

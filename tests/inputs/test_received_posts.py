@@ -1,0 +1,192 @@
+import re
+from pathlib import Path
+
+import pytest
+from forum import rendered
+
+import reprogen
+from reprogen.errors import InputError
+from reprogen.inputs.nodata.inputs import parse_inputs
+from reprogen.inputs.posts.prepare import prepare_post
+from reprogen.oracle.signature import headline
+from reprogen.runner.pool import Job
+
+POSTS = Path(__file__).with_name("posts")
+SAMPLES = [
+    folder
+    for folder in sorted(Path(__file__).parents[2].glob("samples/*/project"))
+    if len(list(folder.rglob("*.py"))) == 1
+]
+AMBIGUOUS = "x = torch.ones(2)\nif x.sum() > 5:\nprint(x)\nx.view(3)\n"
+
+
+def prepare(pool, text, *inputs, expect=None):
+    return prepare_post(text, "post.md", inputs=parse_inputs(inputs), expect=expect, pool=pool)
+
+
+def outcome_of(pool, prepared):
+    return pool.run([Job(prepared.text, 60, prepared.seed, files=prepared.files)])[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"),
+    [
+        ("backward-under-no-grad", "\n        out = model(x)"),
+        ("channels-last", "50, 40, 3"),
+        ("console", "a.view(n)"),
+        ("dict-batches", "'label': "),
+        ("image-folder", "3, 64, 64"),
+        ("loop-alone", "model = Digits()"),
+        ("lost-stars", "12 * 13 * 13"),
+        ("masks", "1, 32, 32"),
+        ("model-alone", "6, 128"),
+        ("short-last-batch", "41, "),
+        ("table-of-doubles", "torch.float64"),
+        ("wrong-view", "1, 28, 28"),
+    ],
+)
+def test_a_post_gives_its_error(pool, name, kept):
+    prepared = prepare(pool, (POSTS / f"{name}.md").read_text(encoding="utf-8"))
+    assert prepared.unconfirmed is None
+    assert prepared.expected(outcome_of(pool, prepared).error)
+    assert kept in prepared.text
+
+
+@pytest.mark.parametrize("project", SAMPLES, ids=lambda folder: folder.parent.name)
+@pytest.mark.parametrize(
+    "damage", [rendered, lambda text: re.sub(r"(?m)^ +", "", text)], ids=["forum", "flat"]
+)
+def test_a_mangled_sample_gives_the_same_failure(pool, project, damage):
+    script = (project / "train.py").read_text(encoding="utf-8")
+    data = {path.name: path.read_bytes() for path in project.iterdir() if path.is_file()}
+    original = pool.run([Job(script, 60, files=data)])[0].error
+    prepared = prepare(pool, damage(f"It fails:\n\n{script}\n\n{original.type}: {original.message}\n"))
+    error = outcome_of(pool, prepared).error
+    assert (error.type, headline(error.message)) == (original.type, headline(original.message))
+
+
+def test_places_repairs_and_guesses_are_told(pool):
+    error = "RuntimeError: mat1 and mat2 shapes cannot be multiplied (5x7 and 3x2)"
+    prepared = prepare(pool, f"Hi\n\nnet = nn.Linear(3, 2)\nprint(“go”)\nnet(x)\n\n{error}")
+    lines = prepared.text.split("\n")
+    assert prepared.place(lines.index("net(x)") + 1) == "line 5"
+    assert prepared.comments[lines.index("x = torch.randn(5, 7)") + 1].startswith("a guess")
+    assert prepared.notes == (
+        "Straightened curly quotes: line 4.",
+        "Added `from torch import nn`.",
+        "Random data for `x` (line 5): float32[5,7], a guess.",
+    )
+
+
+def test_doubtful_indentation_follows_the_error_or_is_named(pool):
+    assert "\nx.view(3)" in prepare(pool, AMBIGUOUS, expect="invalid for input").text
+    with pytest.raises(InputError, match="indentation of this line is in doubt") as caught:
+        prepare(pool, AMBIGUOUS)
+    assert caught.value.line == 4
+
+
+def test_another_error_is_not_passed_off_as_the_posted_one(pool):
+    post = "```\nimport torch\ntorch.ones(2).view(3)\n```\nIndexError: Target 5 is out of bounds."
+    with pytest.raises(InputError, match=r"post.md:3: the code fails with RuntimeError.*--expect"):
+        prepare(pool, post)
+    prepared = prepare(pool, post, expect="^RuntimeError: shape")
+    assert prepared.expected(outcome_of(pool, prepared).error)
+
+
+def test_an_error_that_needs_a_gpu_leaves_a_script_to_hand_on(pool):
+    if (
+        "True"
+        in pool.run([Job("import torch\nraise KeyError(torch.cuda.is_available())", 60)])[0].error.message
+    ):
+        pytest.skip("the error shows on a GPU")
+    prepared = prepare(pool, (POSTS / "two-devices.md").read_text(encoding="utf-8"))
+    assert "needs a GPU" in prepared.unconfirmed
+    assert outcome_of(pool, prepared).passed
+    assert "'cuda' if torch.cuda.is_available() else 'cpu'" in prepared.text
+    assert "loss.backward()" in prepared.text
+    assert not re.search("secret|Unused|wandb|range\\(40\\)", prepared.text)
+
+
+def test_the_code_runs_under_the_guard(pool, tmp_path):
+    victim = tmp_path / "kept.txt"
+    victim.write_text("mine")
+    with pytest.raises(InputError, match="may not write"):
+        prepare(pool, f"import os\nos.remove({str(victim)!r})\n\nKeyError: 'a'")
+    assert victim.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("post", "inputs", "cause"),
+    [
+        ("It fails, please help.\n\nKeyError: 'a'", [], "no Python code"),
+        ("y = nn.Linear(3, 2)(x.float())", ["z=float32[2]"], "needs no such input; it lacks x"),
+        (
+            "class A(nn.Module):\n  def forward(self, x):\n    return helper(x).float()\n\nKeyError: 'a'",
+            [],
+            "`helper` is missing",
+        ),
+        ("x.float().no_such_method()\n\nKeyError: 'a'", [], "--input 'x=DTYPE"),
+    ],
+)
+def test_what_is_lacking_is_named(shared_pool, post, inputs, cause):
+    with pytest.raises(InputError, match=re.escape(cause)):
+        reprogen.generate(text=post, inputs=inputs)
+
+
+def fenced(code, output=""):
+    return f"It fails:\n\n```python\nimport torch\n{code}\n```\n\n```\n{output}\n```\n"
+
+
+@pytest.mark.parametrize("output", ["", "KeyError: 'a'"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import ours\nours.blur(torch.ones(2))",
+        "from ours import blur\ny = blur(torch.ones(2))\ny.sum()",
+        "from ours import Net\nnet = Net()\nnet(x).backward()",
+    ],
+)
+def test_code_that_needs_a_missing_package_has_not_passed(shared_pool, code, output):
+    result = reprogen.generate(text=fenced(code, output))
+    assert (result.status, result.code) == ("missing_package", None)
+    assert "ours" in result.reason
+
+
+def test_other_code_that_was_left_out_has_not_passed(shared_pool):
+    with pytest.raises(InputError, match="`blur` is missing"):
+        reprogen.generate(text=fenced("blur(torch.ones(2))"))
+    assert reprogen.generate(text=fenced("print(torch.load('a.pt').keys())")).status == "missing_file"
+    plots = "import matplotlib.pyplot as plt\nx = torch.ones(2)\nplt.plot(x)"
+    assert reprogen.generate(text=fenced(plots)).status == "succeeded"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "Segmentation fault (core dumped)",
+        "Process finished with exit code 134",
+        "Killed",
+        'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    f()\nours.BadShape: no',
+        "fatal error: the kernel image is invalid",
+    ],
+)
+def test_no_other_error_confirms_a_posted_one(shared_pool, output):
+    with pytest.raises(InputError, match=r"is invalid for input.*not with the posted error"):
+        reprogen.generate(text=fenced("torch.ones(2).view(3)", output))
+
+
+def test_a_posted_crash_is_confirmed_by_that_crash(shared_pool):
+    result = reprogen.generate(text=fenced("import os\nos.abort()", "Aborted (core dumped)"))
+    assert (result.status, result.failure.type) == ("confirmed", "SIGABRT")
+
+
+def test_the_lack_of_a_gpu_confirms_nothing(shared_pool):
+    with pytest.raises(InputError, match="needs a GPU"):
+        reprogen.generate(text=fenced("raise RuntimeError('No supported gpu backend found!')"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "cp1252"])
+def test_a_post_opens_however_it_was_saved(tmp_path, shared_pool, encoding):
+    text = fenced("torch.ones(2).view(3)  # größe").replace("\n", "\r\n")
+    (tmp_path / "post.md").write_bytes(text.encode(encoding))
+    assert reprogen.generate("post.md", cwd=tmp_path).code.endswith("torch.ones(2).view(3)\n")

@@ -1,0 +1,250 @@
+"""A verdict says only what is true on a stranger's machine."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from support import body, install, new_environment, run, site_of, write
+
+import reprogen
+from reprogen.cli import main
+from reprogen.finish.seeding import steadied
+from reprogen.oracle.signature import signature
+from reprogen.oracle.trial import Bench
+from reprogen.runner.interpreter import active_python, survey
+from reprogen.runner.pool import Job
+from reprogen.syntax.build import parse
+from reprogen.syntax.program import Marks, Program
+
+
+def package(name):
+    return {f"{name}/__init__.py": "def pick(n):\n    return [0][n]"}
+
+
+@pytest.mark.parametrize("place", ["PYTHONPATH", "a .pth file", "pip install .", "copied in"])
+def test_the_users_own_package_is_inlined_wherever_it_lies(tmp_path, monkeypatch, place):
+    site = site_of(new_environment(tmp_path / "env"))
+    if place == "pip install .":
+        install(site, "ours", package("ours"), {})
+    else:
+        write(site if place == "copied in" else tmp_path / "lib", package("ours"))
+    if place == "PYTHONPATH":
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path / "lib"))
+    if place == "a .pth file":
+        (site / "ours.pth").write_text(str(tmp_path / "lib"))
+    project = write(tmp_path / "project", {"s.py": "from ours import pick\npick(3)"})
+    result = reprogen.generate("s.py", cwd=project, python=tmp_path / "env/bin/python")
+    assert (result.status, body(result.code)) == ("confirmed", "[0][3]\n")
+
+
+def test_a_script_without_its_data_brings_its_own_package_too(tmp_path, monkeypatch, bare):
+    monkeypatch.setenv("PYTHONPATH", str(write(tmp_path / "lib", package("ours"))))
+    project = write(tmp_path / "project", {"s.py": "from ours import pick\npick(3)"})
+    result = reprogen.generate("s.py", cwd=project, python=bare, no_data=True)
+    assert (result.status, body(result.code)) == ("confirmed", "[0][3]\n")
+
+
+def test_a_published_package_stays_an_import_even_on_pythonpath(tmp_path, monkeypatch, bare):
+    install(tmp_path / "lib", "theirs", package("theirs"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "lib"))
+    project = write(tmp_path / "project", {"s.py": "from theirs import pick\npick(3)"})
+    result = reprogen.generate("s.py", cwd=project, python=bare)
+    assert (result.status, result.review.packages) == ("confirmed", ("theirs",))
+
+
+def test_what_torch_or_a_published_package_requires_is_not_the_users(tmp_path):
+    site = site_of(new_environment(tmp_path))
+    install(
+        site, "torch", package("torch"), {}, "Requires-Dist: for_torch>=1\nRequires-Dist: ours; extra == 'x'"
+    )
+    install(site, "theirs", package("theirs"), None, "Requires-Dist: for-theirs")
+    for name in ("for_torch", "for_theirs", "ours"):
+        install(site, name, package(name), {})
+    assert list(survey(str(tmp_path / "bin/python"), tmp_path, []).installation.local) == ["ours"]
+
+
+def stranger(folder, code, **variables):
+    (folder / "repro.py").write_text(code)
+    return run([sys.executable, "repro.py"], folder, env=variables).stderr
+
+
+def test_a_filter_of_the_shell_goes_into_the_repro(tmp_path, monkeypatch, bare):
+    monkeypatch.setenv("PYTHONWARNINGS", "error::FutureWarning")
+    result = reprogen.generate(
+        "s.py", cwd=write(tmp_path, {"s.py": "import re\nre.compile('[[a]')"}), python=bare
+    )
+    assert result.confirmed
+    assert "Traceback" in stranger(tmp_path, result.code)
+
+
+@pytest.mark.parametrize("seed", "1234")
+def test_the_order_of_a_set_goes_into_the_repro(tmp_path, monkeypatch, bare, seed):
+    monkeypatch.setenv("PYTHONHASHSEED", seed)
+    script = "sizes = {'age': 1, 'dose': 0}\na, b = [sizes[name] for name in set(sizes)]\n[][a // b]"
+    result = reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": script}), python=bare)
+    assert result.confirmed
+    endings = {stranger(tmp_path, result.code, PYTHONHASHSEED=other).splitlines()[-1] for other in "12345"}
+    assert endings == {f"{result.failure.type}: {result.failure.message}"}
+
+
+@pytest.mark.parametrize("seed", "123")
+def test_what_else_follows_hashes_is_not_confirmed(tmp_path, monkeypatch, bare, seed):
+    monkeypatch.setenv("PYTHONHASHSEED", seed)
+    script = "sizes = {'a': [], 'b': 0}\nsizes[{'a', 'b'}.pop()][0]"
+    result = reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": script}), python=bare)
+    assert not result.confirmed or "pop" not in result.code
+
+
+def test_a_repro_that_fails_nine_times_in_ten_is_not_confirmed(pool):
+    bench = Bench(pool, signature(pool.run([Job("[][0]", 30)])[0].error), {}, jobs=2)
+    # The first 8 seeds all fail.
+    program = Program(parse("import random\n[0][random.random() > 0.1]"), Marks())
+    assert "random.seed(" in steadied(bench.once(program), bench).trial.program.code
+
+
+HANDLED = "import sys\ndef pick():\n    return [1][7]\n"
+GOT_OVER = {
+    "a fallback that is refused": """
+try: size = pick()
+except IndexError: size = 10
+if size > 5: sys.exit(1)""",
+    "a fallback": """
+try: size = pick()
+except IndexError: size = 1
+score = size / 4
+if score < 0.9: sys.exit(1)""",
+    "another test": """
+try: pick()
+except IndexError: pass
+if len(sys.argv) < 2:
+    sys.exit("usage")""",
+    "more work": """
+def work():
+    total = sum(range(9))
+try: pick()
+except IndexError: pass
+work()
+sys.exit(1)""",
+}
+GAVE_UP = {
+    "a flag": """
+ok = True
+try: pick()
+except IndexError: ok = False
+if not ok:
+    print("no")
+    sys.exit(1)""",
+    "a status": """
+def main():
+    try: pick()
+    except IndexError: return 1
+    finally: done = len([])
+code = main()
+sys.exit(code)""",
+    "retries": """
+for _ in range(3):
+    try: pick()
+    except IndexError: continue
+else: sys.exit(1)""",
+}
+
+
+@pytest.mark.parametrize(("name", "script"), (GOT_OVER | GAVE_UP).items(), ids=GOT_OVER | GAVE_UP)
+def test_a_caught_error_counts_only_if_the_script_gave_up_over_it(tmp_path, bare, name, script):
+    result = reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": HANDLED + script}), python=bare)
+    assert result.status == ("exited" if name in GOT_OVER else "confirmed")
+
+
+def test_a_check_that_fails_inside_a_handler_is_the_failure(tmp_path, bare):
+    script = "try: size = pick()\nexcept IndexError:\n    size = 7\n    if 32 % size: raise ValueError('no')"
+    result = reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": HANDLED + script}), python=bare)
+    assert (result.status, result.failure.type) == ("confirmed", "ValueError")
+
+
+def test_training_on_inside_a_handler_is_getting_over_it(tmp_path, shared_pool):
+    script = """
+        import sys, torch
+        try:
+            torch.zeros(1, device="cuda:99")
+        except Exception:
+            accuracy = torch.nn.Linear(2, 1)(torch.ones(2)).sigmoid()
+            if accuracy < 2:
+                sys.exit(1)
+    """
+    assert reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": script})).status == "exited"
+
+
+@pytest.mark.parametrize(
+    ("script", "status"),
+    [
+        ("assert os.path.exists('weights'), 'weights are missing'", "unconfirmed"),
+        (
+            "found = os.path.isdir('runs')\nif not found:\n    raise RuntimeError(f'no {os.getcwd()}')",
+            "unconfirmed",
+        ),
+        ("def check(names):\n    assert len(names) > 0\ncheck(glob.glob('*.png'))", "unconfirmed"),
+        ("if len(os.listdir()) < 100:\n    raise RuntimeError('incomplete')", "unconfirmed"),
+        ("def drop(rate):\n    if rate > 1:\n        raise ValueError('no')\ndrop(1.5)", "confirmed"),
+        ("if len(os.sep) * 2 > 1:\n    assert os.path.exists('weights')", "unconfirmed"),
+        ("def split(n):\n    if n % 2:\n        assert False, 'odd'\nsplit(3)", "confirmed"),
+        ("def main():\n    raise ValueError('no')\nmain()", "unconfirmed"),
+        ("def split(width, heads):\n    assert width % heads == 0\nsplit(10, 4)", "confirmed"),
+        ("class Base:\n    def step(self):\n        raise NotImplementedError\nBase().step()", "confirmed"),
+    ],
+)
+@pytest.mark.parametrize("level", ["model", "script"])
+def test_a_repro_must_show_something(tmp_path, bare, script, status, level):
+    write(tmp_path, {"s.py": f"import glob, os\n{script}"})
+    result = reprogen.generate("s.py", cwd=tmp_path, python=bare, level=level)
+    assert (result.status, "show nothing" in result.reason) == (status, status == "unconfirmed"), result.code
+
+
+@pytest.mark.parametrize(
+    ("script", "is_kept"),
+    [
+        ("for x, y in load(7):\n    nn.Linear(5, 3)(x)", True),
+        # The line that drops a column too many is not in the repro.
+        ("import numpy as np\nx = torch.tensor(np.ones((6, 5), 'f')[:, :-2])\nnn.Linear(4, 3)(x)", False),
+        # No control passes.
+        ("for x, y in load(7):\n    nn.Linear(2, 3)(x).no_such_method()", False),
+        # One does, but the weights' computation is not in the repro.
+        (
+            "import numpy as np\nfor x, y in load(21):\n    weights = torch.tensor(1 / np.bincount(y)[:2])\n"
+            "    torch.ones(3) * weights",
+            False,
+        ),
+    ],
+)
+def test_the_cause_is_claimed_only_on_evidence(generate, script, is_kept):
+    result = generate(script)
+    assert (result.status, result.cause_kept) == ("confirmed", is_kept), result.code
+    assert ("cause kept" in result.markdown, "cause not checked" in result.markdown) == (is_kept, not is_kept)
+
+
+def test_the_verdicts_first_line_says_whether_the_cause_was_checked(tmp_path, monkeypatch, capsys, bare):
+    monkeypatch.chdir(write(tmp_path, {"s.py": "[0][3]"}))
+    assert main(["s.py", "-q", "--python", bare]) == 0
+    assert capsys.readouterr().err.splitlines()[0] == "Confirmed: cause not checked."
+
+
+def test_installed_apart_it_uses_the_active_environment_and_names_it(tmp_path, monkeypatch, capsys, bare):
+    monkeypatch.chdir(write(tmp_path, {"s.py": "import sys\nopen('ran in', 'w').write(sys.executable)"}))
+    monkeypatch.setenv("VIRTUAL_ENV", str(Path(bare).parents[1]))
+    assert main(["s.py", "-q"]) == 3
+    assert (tmp_path / "ran in").read_text() == bare
+    assert bare in capsys.readouterr().err
+
+
+def test_which_environment_is_active(monkeypatch, bare):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PATH", os.path.dirname(bare))
+    assert active_python() == bare
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("CONDA_PREFIX", str(Path(bare).parents[1]))
+    for name, expected in (("base", None), ("vision", bare)):
+        monkeypatch.setenv("CONDA_DEFAULT_ENV", name)
+        assert active_python() == expected
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    assert active_python() is None
