@@ -5,32 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-# Each pattern is matched against a call's full name, with import aliases resolved.
-_OPENS = re.compile(r"((io|codecs|gzip|bz2|lzma|tarfile)\.)?open|h5py\.File|zipfile\.ZipFile")
-_READS = re.compile(
-    r"""(torch|torch\.jit|torch\.export|np|numpy|joblib|librosa|torchaudio|onnx)\.load
-      | (np|numpy)\.(loadtxt|genfromtxt|fromfile|memmap) | (pd|pandas|polars)\.(read|scan)_\w+
-      | (.*\.)?(Image\.open|imread|loadmat|load_file|safe_open|load_from_checkpoint|load_from_disk)
-      | (.*\.)?(ImageFolder|DatasetFolder|read_image|read_video|VideoCapture|InferenceSession)
-      | torch\.from_file | nibabel\.load | .*OmegaConf\.load | soundfile\.read | lmdb\.open
-      | os\.(listdir|scandir|walk|chdir) | glob(\.i?glob)? | pyarrow\.\w+\.read_\w+
-      | (torchvision\.)?datasets\.(?!Fake|Dataset)[A-Z]\w+
-    """,
-    re.VERBOSE,
-)
-_READING_METHODS = {"read_text", "read_bytes", "iterdir", "glob", "rglob"}
-_WRITING_METHODS = {"write_text", "write_bytes", "mkdir", "touch"}
-_WRITES = re.compile(r"save\w*|dump|export|\w*write\w*|to_\w+|tofile|makedirs")
-_DOWNLOADS = re.compile(
-    r"""(.*\.)?(from_pretrained|load_dataset|hf_hub_download|snapshot_download|urlopen|urlretrieve)
-      | (.*\.)?(load_state_dict_from_url|download_url\w*|load_url|SentenceTransformer)
-      | torch\.hub\.load | (requests|httpx)\.(get|post|request) | (wget|gdown|nltk)\.download\w*
-      | transformers\.pipeline | sklearn\.datasets\.fetch_\w+
-    """,
-    re.VERBOSE,
-)
-_MADE_HERE = re.compile(r"(io\.)?(BytesIO|StringIO)|tempfile\..+")
-_SHELL = re.compile(r"os\.system|subprocess\.\w+")
+from ..knowledge.io import Effect, effect_of, effect_of_path_method
+
+_NEEDS_PATH = (Effect.OPENS, Effect.READS, Effect.CHANGES_FOLDER)
+_MAKES_PATH = (Effect.WRITES, Effect.HOUSEKEEPING)
+# A false finding stops a commit, so a call that merely sounds like a write excuses a later read.
+_MAY_WRITE = re.compile(r"export|\w*write\w*|to_\w+|tofile")
 _DATA_FILE = re.compile(r".+\.(csv|tsv|jsonl?|ya?ml|txt|np[yz]|pkl|h5|pth?|ckpt|bin|png|jpe?g|wav|parquet)")
 _ALWAYS_THERE = ("/dev/", "/proc/")
 _PATH_KEYWORDS = re.compile(r"f|fp|root|name|top|.*(file|path|dir).*")
@@ -54,6 +34,7 @@ class _Code:
     def __init__(self, tree: ast.Module) -> None:
         self._aliases: dict[str, str] = {}
         self._values: dict[str, list[ast.expr]] = defaultdict(list)
+        self._defined: set[str] = set()
         self._in_functions: set[ast.AST] = set()
         for node in ast.walk(tree):
             self._note(node)
@@ -66,7 +47,10 @@ class _Code:
         elif isinstance(node, ast.ImportFrom):
             self._aliases |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
         elif isinstance(node, ast.FunctionDef):
+            self._defined.add(node.name)
             self._in_functions.update(ast.walk(node))
+        elif isinstance(node, ast.ClassDef):
+            self._defined.add(node.name)
         elif isinstance(node, ast.Assign):
             for target in node.targets:
                 for part in target.elts if isinstance(target, ast.Tuple) else [target]:
@@ -87,6 +71,10 @@ class _Code:
         start = node.id if isinstance(node, ast.Name) else ""
         return (self._aliases.get(start, start) if resolve else start) + members
 
+    def _effect(self, name: str) -> Effect | None:
+        """The code's own `load_dataset` is judged by its body, not by its name."""
+        return None if name.removeprefix("self.") in self._defined else effect_of(name)
+
     def need(self, call: ast.Call) -> str | None:
         name = self.name(call.func)
         if self._asks_for_download(call, name):
@@ -100,10 +88,10 @@ class _Code:
         if any(re.match(r"(https?|ftp|s3|gs|hf)://", text) for text in parts[0]):
             return "download"
         is_local = any(re.match(r"[./~]|[A-Za-z]:[\\/]", text) for text in parts[0])
-        return "download" if _DOWNLOADS.fullmatch(name) and not is_local else "local-file"
+        return "download" if self._effect(name) is Effect.DOWNLOADS and not is_local else "local-file"
 
     def _asks_for_download(self, call: ast.Call, name: str) -> bool:
-        if _SHELL.fullmatch(name):
+        if self._effect(name) is Effect.SHELL:
             return any(re.match(r"(wget|curl|gdown|git clone)\b", text) for text in self._parts(call)[0])
         for keyword in call.keywords:
             is_on = not isinstance(keyword.value, ast.Constant) or bool(keyword.value.value)
@@ -115,12 +103,12 @@ class _Code:
     def _read(self, call: ast.Call, name: str) -> ast.expr | None:
         """The expression that says what the call reads."""
         method, path = name.rpartition(".")[2], _first_argument(call)
-        if _DOWNLOADS.fullmatch(name):
+        if self._effect(name) is Effect.DOWNLOADS:
             # This one wraps a tensor.
             return None if re.search(r"Embedding(Bag)?\.from_pretrained", name) else path or call
-        if _READS.fullmatch(name) or _OPENS.fullmatch(name):
+        if self._effect(name) in _NEEDS_PATH:
             return None if _has_writing_mode(call) else path
-        if isinstance(call.func, ast.Attribute) and (method in _READING_METHODS or method == "open"):
+        if isinstance(call.func, ast.Attribute) and effect_of_path_method(method) in _NEEDS_PATH:
             is_path = method != "open" or bool({"Path", "pathlib.Path"} & self._parts(call.func.value)[2])
             return call.func.value if is_path and not _has_writing_mode(call) else None
         is_library = name.partition(".")[0] in {full.partition(".")[0] for full in self._aliases.values()}
@@ -129,13 +117,14 @@ class _Code:
         return None
 
     def _written(self, call: ast.Call) -> list[ast.expr]:
-        method = self.name(call.func).rpartition(".")[2]
+        name = self.name(call.func)
+        method = name.rpartition(".")[2]
         opens = _has_writing_mode(call)
         if isinstance(call.func, ast.Attribute) and (
-            method in _WRITING_METHODS or (opens and method == "open")
+            effect_of_path_method(method) in _MAKES_PATH or (opens and method == "open")
         ):
             return [call.func.value, *call.args[:1]]
-        if opens or _WRITES.fullmatch(method):
+        if opens or effect_of(name) in _MAKES_PATH or _MAY_WRITE.fullmatch(method):
             return [
                 *call.args[:3],
                 *(k.value for k in call.keywords if _PATH_KEYWORDS.fullmatch(k.arg or "")),
@@ -145,7 +134,7 @@ class _Code:
     def _is_made_here(self, call: ast.Call, parts: _Parts) -> bool:
         strings, variables, calls = parts
         # What comes from another reading call is reported there.
-        if any(pattern.fullmatch(name) for name in calls for pattern in (_MADE_HERE, _OPENS, _READS)):
+        if any(self._effect(name) in (Effect.SCRATCH, *_NEEDS_PATH) for name in calls):
             return True
         if variables in ({"__file__"}, {"os", "os.devnull"}) and not strings:
             return True

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Set
 
 from ..text.imports import obvious_import, private_imports, with_import
 from ..text.lines import Edit
-from ..text.python import PARSER, bound_names, parse, parse_ast
+from ..text.python import bound_names, parse, parse_ast
 from ..text.quotes import CURLY, straightened
 from ..text.recognise import sketch
+from ..text.undefined import undefined_names
 from .document import Block, Document, Problem
 from .header import Header, read_header
 from .ignores import Ignores
@@ -78,20 +79,11 @@ class _Rules:
             yield Problem(first, code, message, range(first, last + 1))
 
     def _undefined(self, code: str, tree: ast.Module, known: Set[str]) -> Iterator[Problem]:
-        from pyflakes import checker, messages
-
-        first_lines: dict[str, int] = {}
-        with PARSER:  # pyflakes parses quoted annotations
-            found = checker.Checker(tree, builtins=known).messages
-        for message in sorted(found, key=lambda message: message.lineno):
-            if isinstance(message, messages.UndefinedName | messages.UndefinedLocal):
-                first_lines.setdefault(message.message_args[0], message.lineno)
-        for name, line in first_lines.items():
-            if name not in known:
-                statement = obvious_import(name, tree)
-                mended = with_import(code, tree, statement) if statement and code == self._code else None
-                advice = f"; add `{statement}`" if statement else ""
-                yield self._problem(line, "undefined-name", f"`{name}` is not defined{advice}", mended)
+        for name, line in undefined_names(tree, known, unbound_locals=True).items():
+            statement = obvious_import(name, tree)
+            mended = with_import(code, tree, statement) if statement and code == self._code else None
+            advice = f"; add `{statement}`" if statement else ""
+            yield self._problem(line, "undefined-name", f"`{name}` is not defined{advice}", mended)
 
     def _unformatted(self) -> Iterator[Problem]:
         formatted = _formatted(self._code, self._settings.style)

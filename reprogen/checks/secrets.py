@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ..privacy.paths import home_owners
 from ..privacy.tokens import TOKENS
 from ..text.lines import Passage
 from .document import Problem
@@ -10,7 +11,6 @@ from .document import Problem
 _STAND_IN = re.compile(
     r"(?i)xxxx|\*\*\*|\.\.\.|your|example|redacted|placeholder|^pass(word)?$|^token$|^[<{$]"
 )
-_HOME = re.compile(r"(?:(?<![\w.])/(?:home|Users)/|\b[A-Za-z]:[\\/]+(?i:users)[\\/]+)(\w[\w.-]*)")
 _NOBODY = re.compile(r"(?i)(your|my)?[_-]?(user)?[_-]?(name)?|you|me|x+|someone|example|runner|shared|public")
 
 
@@ -28,5 +28,5 @@ def find_tokens(passage: Passage) -> Iterator[Problem]:
 
 def find_home_paths(passage: Passage) -> Iterator[Problem]:
     for number, line in zip(passage.numbers, passage.lines, strict=True):
-        if any(not _NOBODY.fullmatch(name) for name in _HOME.findall(line)):
+        if any(not _NOBODY.fullmatch(name) for name in home_owners(line)):
             yield Problem(number, "home-path", "this path names someone's home folder; remove it")

@@ -4,25 +4,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..text import tracebacks
 from .noise import is_trailer, without_table
 
 _MAX_MESSAGE_LINES = 20
 _AFTER_MESSAGE = ("```", "Exception ignored ")
-_TYPE = r"(?:[A-Za-z_][\w$]{0,80}\.){0,12}(?:[A-Z]\w{0,80})?(?:Error|Exception)"
-_TRACEBACK = re.compile(r"Traceback (?:of TorchScript.{0,30})?\(most recent call last\)")
-_HEADER = re.compile(
-    rf'\s*(?:Caused by: |Exception in thread "[^"]*" )?(?P<type>{_TYPE}):(?!:)\s*(?P<text>.*)'
-)
-# Only the end of a traceback shows that a name such as StopIteration is an exception's.
-_ANY_HEADER = re.compile(r"\s*(?P<type>(?:[\w<>]+\.)*[A-Z]\w*)(?::\s*|$)(?P<text>.*)")
-_EMBEDDED_HEADER = re.compile(rf"(?<![\w.])(?P<type>{_TYPE}): (?P<text>.+)")
+_JAVA_PREFIX = re.compile(r'^\s*(?:Caused by: |Exception in thread "[^"]*" )')
+_PLAIN_HEADER = re.compile(r"\s*(?P<type>Error):(?!:)\s*(?P<text>.*)")
+_EMBEDDED_PLAIN_HEADER = re.compile(r"(?<![\w.])Error: (?P<text>.+)")
 _GCC_HEADER = re.compile(r"\s*what\(\): *(?P<text>.*)")
 _GCC_TYPE = re.compile(r"terminate called after throwing an instance of '([^']+)'")
 _CLANG_HEADER = re.compile(r"uncaught exception of type (?P<type>[\w:]+): (?P<text>.*)")
-_LINK = re.compile(
-    r"The above exception was the direct cause|During handling of the above exception"
-    r"|Original Traceback|Traceback of TorchScript|terminated with the following error|^\s*Caused by: "
-)
+_WRAPPING = re.compile(r"terminated with the following error|^\s*Caused by: ")  # `mp.spawn`, Java
 
 
 @dataclass(frozen=True)
@@ -41,7 +34,7 @@ def chains(lines: Sequence[str]) -> list[list[Report]]:
     found: list[list[Report]] = []
     for report in _reports(lines) or _embedded_reports(lines):
         between = lines[found[-1][-1].header + 1 : report.header + 1] if found else []
-        if any(_LINK.search(line) for line in between):
+        if any(tracebacks.is_chaining(line) or _WRAPPING.search(line) for line in between):
             found[-1].append(report)
         else:
             found.append([report])
@@ -63,12 +56,17 @@ def report_at(lines: Sequence[str], header: int, type_name: str, text: str, star
 
 
 def _continues(line: str) -> bool:
-    starts_another = _TRACEBACK.search(line) or _header(line) or _GCC_TYPE.search(line)
+    starts_another = tracebacks.has_header(line) or _header(line) or _GCC_TYPE.search(line)
     return bool(line) and not (starts_another or is_trailer(line) or line.lstrip().startswith(_AFTER_MESSAGE))
 
 
-def _header(line: str) -> re.Match[str] | None:
-    return _HEADER.match(line) or _GCC_HEADER.match(line) or _CLANG_HEADER.search(line)
+def _header(line: str) -> tuple[str, str] | None:
+    """The type and the text of an error that starts on this line. GCC names the type on a line above."""
+    line = _JAVA_PREFIX.sub("", line)
+    if (exception := tracebacks.parse_exception(line)) and exception.message is not None:
+        return exception.type, exception.message
+    found = _PLAIN_HEADER.match(line) or _GCC_HEADER.match(line) or _CLANG_HEADER.search(line)
+    return (found.groupdict().get("type", ""), found["text"]) if found else None
 
 
 def _reports(lines: Sequence[str]) -> list[Report]:
@@ -76,23 +74,24 @@ def _reports(lines: Sequence[str]) -> list[Report]:
     start: int | None = None
     thrown = ""
     for index, line in enumerate(lines):
-        if _TRACEBACK.search(line):
+        if tracebacks.has_header(line):
             start = index
         elif found := _GCC_TYPE.search(line):
             start, thrown = index, found[1]
-        elif found := _header(line) or (start is not None and _ends_traceback(lines, index)) or None:
-            type_name = found.groupdict().get("type", thrown)
-            reports.append(
-                report_at(lines, index, type_name, found["text"], start if start is not None else index)
-            )
+        elif header := _header(line) or (None if start is None else _traceback_end(lines, index)):
+            type_name, text = header
+            first = index if start is None else start
+            reports.append(report_at(lines, index, type_name or thrown, text, first))
             start, thrown = None, ""
     return reports
 
 
-def _ends_traceback(lines: Sequence[str], index: int) -> re.Match[str] | None:
-    follows_frame = any(line.lstrip().startswith('File "') for line in lines[max(index - 3, 0) : index])
+def _traceback_end(lines: Sequence[str], index: int) -> tuple[str, str] | None:
+    """Only its place shows that a name such as KeyboardInterrupt is an exception's."""
+    follows_frame = any(map(tracebacks.parse_frame, lines[max(index - 3, 0) : index]))
     is_outdented = _indent(lines[index]) < _indent(lines[index - 1])
-    return _ANY_HEADER.match(lines[index]) if follows_frame and is_outdented else None
+    exception = tracebacks.parse_last_line(lines[index]) if follows_frame and is_outdented else None
+    return (exception.type, exception.message or "") if exception else None
 
 
 def _indent(line: str) -> int:
@@ -102,6 +101,8 @@ def _indent(line: str) -> int:
 def _embedded_reports(lines: Sequence[str]) -> list[Report]:
     """For a log whose lines have a prefix of a kind that was not stripped: its last error."""
     for index in reversed(range(len(lines))):
-        if found := _EMBEDDED_HEADER.search(lines[index]):
-            return [report_at(lines, index, found["type"], found["text"], index)]
+        if exception := tracebacks.find_exception(lines[index]):
+            return [report_at(lines, index, exception.type, exception.message or "", index)]
+        if found := _EMBEDDED_PLAIN_HEADER.search(lines[index]):
+            return [report_at(lines, index, "Error", found["text"], index)]
     return []

@@ -6,6 +6,7 @@ import os
 import re
 import socket
 
+from .paths import QUOTED_PATH, RELATIVE_PATH, ROOTED_PATH
 from .tokens import TOKENS
 
 _DATA_FILES = "csv|tsv|jsonl?|ya?ml|txt|npy|npz|pkl|h5|hdf5|pth?|ckpt|bin|png|jpe?g|wav|parquet|db"
@@ -15,9 +16,9 @@ _SENSITIVE = [
         (re.compile(pattern), mask)
         for pattern, mask in (
             (r"\b[a-z][a-z0-9+]{0,31}://(?!(?:[\w.]+\.)?pytorch\.org/)[^\s'\"]+", "<url>"),
-            (r"(?<=['\"])(?:[A-Za-z]:[\\/]|[.~]*/|\\\\)[^'\"\n]+(?=['\"])", "<path>"),
-            (r"(?:\b[A-Za-z]:[\\/]|(?<![\w.~)\]>/:])[.~]*/(?=[\w.])|\\\\(?=\w))[^\s'\",)]+", "<path>"),
-            (r"(?<![\w./\\:-])[\w.-]+(?:[\\/][\w.-]+)*[\\/][\w-]+\.[A-Za-z]\w{0,7}\b", "<path>"),
+            (QUOTED_PATH, "<path>"),
+            (ROOTED_PATH, "<path>"),
+            (RELATIVE_PATH, "<path>"),
             (rf"(?<![\w.-])[\w.-]+\.(?:{_DATA_FILES})\b", "<file>"),
             (r"(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.]+", "<address>"),
             # Any long mix of letters and digits may be a key of a kind that has no mark.

@@ -4,16 +4,17 @@ import re
 from collections.abc import Sequence
 
 from ..privacy.masks import scrub
+from ..privacy.paths import split_path
 from ..result import Failure, Result
 from ..text.markdown import code_span, fenced
 from ..text.prose import one_line, printable
+from ..text.tracebacks import parse_frame
 from .repro import error_line
 from .stamp import fill
 
 _MAX_TITLE = 150
 _MAX_CODE = 21_000  # with the traceback, this keeps a post under 30,000 characters
 _MAX_TRACEBACK = 5_000
-_FRAME = re.compile(r'(?<=File ")([^"]+)(?=", line \d+)')
 _VERSION_LABELS = {
     "torch": "torch",
     "cuda": "CUDA",
@@ -52,8 +53,8 @@ def public_traceback(traceback: str) -> str:
     lines, source_indent = [], None
     for line in map(printable, traceback.splitlines()):
         indent = len(line) - len(line.lstrip())
-        if line.lstrip().startswith("File ") and _FRAME.search(line):
-            lines.append(_FRAME.sub(lambda path: _from_its_package(path[0]), line))
+        if frame := parse_frame(line):
+            lines.append(line.replace(frame.file, _from_its_package(frame.file), 1))
             source_indent = indent + 2
         elif source_indent is not None and indent >= source_indent:
             lines.append(line)
@@ -64,7 +65,7 @@ def public_traceback(traceback: str) -> str:
 
 
 def _from_its_package(path: str) -> str:
-    parts = re.split(r"[\\/]", path)
+    parts = split_path(path)
     roots = [
         i + 1
         for i, part in enumerate(parts)

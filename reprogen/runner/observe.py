@@ -4,7 +4,6 @@ import contextlib
 import json
 import math
 import os
-import re
 import signal
 import subprocess
 import threading
@@ -19,6 +18,7 @@ from ..child.config import RunConfig
 from ..child.lifetime import ENDING, WHERE
 from ..child.supervisor import STATUS
 from ..model import Recording
+from ..text.tracebacks import Frame, parse_frames
 from .interpreter import Interpreter
 from .run_records import Json, read_run_record
 
@@ -35,7 +35,7 @@ class Observation:
     run_record: Json | None
     seconds: float
     folder: Path | None = None  # has the real values, if they were asked for
-    stack: tuple[tuple[str, int, str], ...] = ()  # at that limit: file, line, function; innermost first
+    stack: tuple[Frame, ...] = ()  # at that limit; innermost first
 
     @cached_property
     def recording(self) -> Recording | None:
@@ -72,10 +72,9 @@ def observe(
     if run.is_ending:
         raise KeyboardInterrupt
     status = int((output / STATUS).read_text()) if (output / STATUS).exists() else -9
-    frames = re.findall(r'File "(.*)", line (\d+) in (.*)', stack)
-    places = tuple((file, int(line), function) for file, line, function in frames)
+    frames = tuple(parse_frames(stack))
     seconds = time.monotonic() - started
-    return Observation(status if has_ended else None, read_run_record(output), seconds, output, places)
+    return Observation(status if has_ended else None, read_run_record(output), seconds, output, frames)
 
 
 def relay(number: int) -> bool:

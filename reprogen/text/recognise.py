@@ -7,6 +7,7 @@ import re
 from .lines import Passage
 from .python import parse, parses
 from .quotes import CURLY
+from .tracebacks import is_traceback_line, parse_exception
 
 _SURELY_PYTHON = re.compile(
     r"""import\ [\w.]+(\ as\ \w+)?(,\ ?[\w.]+(\ as\ \w+)?)*(?<!\.)\s*(\#.*)?$
@@ -18,10 +19,8 @@ _SURELY_PYTHON = re.compile(
     """,
     re.VERBOSE,
 )
-_TRACEBACK = re.compile(
-    r'(\[rank\d+\]: )?Traceback \(most recent call last\)|\s*File ".*", line \d+|-{20,}$'
-    r"|[\w.]+(Error|Exception|Warning)(: | +Traceback)"
-)
+# A warning, or the rule above IPython's traceback.
+_OTHER_OUTPUT = re.compile(r"[\w.]+Warning: |-{20,}$")
 _PROMPT = re.compile(r"(>>>|\.\.\.)( |$)")
 _GAP = re.compile(r"<[A-Za-z.][\w ,.'/:-]*>|\{\{[\w .-]*\}\}|…|\[(?i:paste|insert|your|add) [\w ,.'/-]*\]")
 _INVITATION = re.compile(r"(?i)(?<![a-z])(your|paste|insert|todo|fill in|(goes|code) here)(?![a-z])")
@@ -43,10 +42,19 @@ def code_in(passage: Passage) -> Passage | None:
     passage = passage.trimmed().dedented()
     if passage.lines and passage.lines[0].startswith(">>>"):
         passage = _typed(passage)
-    elif passage.lines and (_TRACEBACK.match(passage.lines[0]) or not parses(passage.text)):
-        ends = (index for index, line in enumerate(passage.lines) if _TRACEBACK.match(line))
+    elif passage.lines and (_is_output(passage.lines[0]) or not parses(passage.text)):
+        ends = (index for index, line in enumerate(passage.lines) if _is_output(line))
         passage = passage.part(0, next(ends, None)).trimmed()
     return None if all(map(_is_filler, passage.lines)) else passage
+
+
+def _is_output(line: str) -> bool:
+    if line.lstrip().startswith("#"):
+        return False
+    exception = parse_exception(line)
+    # An indented one may be a docstring's list of what a function raises.
+    is_raised = exception is not None and exception.column == 0 and bool(exception.message)
+    return is_raised or is_traceback_line(line) or bool(_OTHER_OUTPUT.match(line))
 
 
 def _typed(session: Passage) -> Passage:
