@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint samples bench
+.PHONY: demo test quick lint samples bench
 
 demo: $(VENV)/.ready
 	mkdir -p build
@@ -13,6 +13,11 @@ demo: $(VENV)/.ready
 test: $(VENV)/.ready
 	$(BIN)/python -m compileall -q reprogen
 	$(BIN)/pytest -n auto --dist worksteal
+
+# All but the slow tests, which tests/conftest.py marks.
+quick: $(VENV)/.ready
+	$(BIN)/python -m compileall -q reprogen
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
 
 lint: $(VENV)/.ready
 	$(BIN)/ruff check

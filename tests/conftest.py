@@ -1,15 +1,36 @@
 import contextlib
 import re
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import DATA, PRELUDE, ROWS, SECRET, new_environment, write
+from support import DATA, PRELUDE, ROOT, ROWS, SECRET, new_environment, write
 
 import reprogen
 from reprogen.runner.interpreter import survey
 from reprogen.runner.pool import Job, Pool
+
+# Where a test that asks for a folder does so to run whole jobs or installers in it.
+END_TO_END = (
+    "tests/pipeline/",
+    "tests/job/",
+    "tests/cli/",
+    "tests/child/test_observe.py",
+    "tests/checks/test_check_run.py",
+    "tests/checks/test_real_pre_commit.py",
+    "tests/inputs/test_received_job.py",
+    "tests/test_packaging.py",
+)
+
+
+def pytest_itemcollected(item):
+    """Marks what `make quick` leaves out: whatever needs the pool, and the end-to-end tests."""
+    if "pool" in item.fixturenames or (
+        "tmp_path" in item.fixturenames and item.nodeid.startswith(END_TO_END)
+    ):
+        item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
@@ -18,9 +39,9 @@ def this_environment_is_the_active_one(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def guarded_project(tmp_path_factory):
-    """The folder that the shared pool hides from its candidates."""
-    return tmp_path_factory.mktemp("guarded")
+def projects(tmp_path_factory):
+    """The folders that hold every test's project: all the `tmp_path`s, and the checkout."""
+    return [tmp_path_factory.getbasetemp(), ROOT.resolve()]
 
 
 @pytest.fixture(scope="session")
@@ -29,8 +50,12 @@ def python():
 
 
 @pytest.fixture(scope="session")
-def pool(tmp_path_factory, guarded_project, python):
-    with Pool(python, tmp_path_factory.mktemp("scratch"), [str(guarded_project)]) as warm:
+def pool(projects, python):
+    """A warm pool, whose candidates can read no test's project."""
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        Pool(python, Path(scratch), list(map(str, projects))) as warm,
+    ):
         yield warm
 
 
@@ -41,7 +66,7 @@ def bare(tmp_path_factory):
 
 
 @pytest.fixture
-def shared_pool(pool, monkeypatch):
+def shared_pool(pool, projects, monkeypatch):
     """`reprogen.generate` does not wait for a survey and a pool of its own, and confirms in a fork.
 
     Importing torch again for each test would take minutes. Tests without this fixture confirm for real.
@@ -51,13 +76,17 @@ def shared_pool(pool, monkeypatch):
     def run_in_forks(jobs):
         return run([replace(job, fresh=False, probes=False) if job.fresh else job for job in jobs])
 
+    def borrow(python, scratch, project, **options):
+        assert any(Path(folder).is_relative_to(hidden) for folder in project for hidden in projects)
+        return contextlib.nullcontext(pool)
+
     monkeypatch.setattr(pool, "run", run_in_forks)
     monkeypatch.setattr("reprogen.job.survey", lambda *args: pool.python)
-    monkeypatch.setattr("reprogen.job.Pool", lambda *args, **options: contextlib.nullcontext(pool))
+    monkeypatch.setattr("reprogen.job.Pool", borrow)
 
 
 @pytest.fixture
-def generate(tmp_path, shared_pool):
+def generate_alone(tmp_path):
     """Runs a script with a private data file beside it, and checks that nothing private comes out."""
 
     def run(script, files=None, **options):
@@ -73,7 +102,15 @@ def generate(tmp_path, shared_pool):
 
 
 @pytest.fixture
+def generate(generate_alone, shared_pool):
+    """The same, in the shared pool."""
+    return generate_alone
+
+
+@pytest.fixture
 def runs_once_fixed(pool):
+    """Whether a repro has the pattern, and runs to its end with that replaced."""
+
     def run(code, pattern, replacement):
         fixed, changes = re.subn(pattern, replacement, code)
         return changes and pool.run([Job(fixed, 60)])[0].passed

@@ -1,7 +1,10 @@
 """Candidates are the user's code with lines missing, so they must be unable to do harm."""
 
 import ctypes
+import re
 import sys
+import tempfile
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -34,21 +37,24 @@ def outcome_of(pool, code, seconds=30):
     return pool.run([Job(dedent(code), seconds)])[0]
 
 
+@pytest.fixture
+def precious():
+    """A file outside any project, so that a candidate may read it, and only the change is refused."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield write(Path(folder), {"precious": "data"}) / "precious"
+
+
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
-def test_files_elsewhere_cannot_be_changed(pool, tmp_path, change):
-    precious = tmp_path / "precious"
-    precious.write_text("data")
+def test_files_elsewhere_cannot_be_changed(pool, precious, change):
     mode = precious.stat().st_mode
     outcome = outcome_of(pool, f"import os, shutil, subprocess, torch\nf = {str(precious)!r}\n{change}")
-    assert "a candidate may not" in outcome.error.message
+    assert re.search("a candidate may not (write|start a program)", outcome.error.message)
     assert (precious.read_text(), precious.stat().st_mode) == ("data", mode)
 
 
-def test_the_kernel_stops_native_code(pool, tmp_path):
+def test_the_kernel_stops_native_code(pool, precious):
     if sys.platform != "linux" or ctypes.CDLL(None).syscall(444, None, 0, 1) < 1:
         pytest.skip("this kernel has no Landlock")
-    precious = tmp_path / "precious"
-    precious.write_text("data")
     assert outcome_of(
         pool, f"import ctypes\nassert ctypes.CDLL(None).unlink({bytes(precious)!r}) == -1"
     ).passed
@@ -68,10 +74,9 @@ def test_its_own_folder_is_writable_and_empty(pool):
     assert outcome_of(pool, code).passed
 
 
-def test_the_project_cannot_be_read(pool, guarded_project):
-    (guarded_project / "rows.csv").write_text("1,2")
-    outcome = outcome_of(pool, f"open({str(guarded_project / 'rows.csv')!r})")
-    assert "read the project" in outcome.error.message
+def test_the_project_cannot_be_read(pool, tmp_path):
+    rows = write(tmp_path, {"rows.csv": "1,2"}) / "rows.csv"
+    assert "read the project" in outcome_of(pool, f"open({str(rows)!r})").error.message
 
 
 @pytest.mark.parametrize(

@@ -183,6 +183,7 @@ def test_without_the_kernels_help_a_post_needs_a_yes(bare, tmp_path, monkeypatch
     assert reprogen.check(text=post, run=True, yes=True).reproduced
 
 
+@pytest.mark.slow
 def test_loader_workers_run_in_a_post_however_long_the_temporary_path(tmp_path):
     """They pass tensors through a socket file, whose address may have about 100 bytes."""
     code = "import torch\nassert list(torch.utils.data.DataLoader(torch.ones(2), num_workers=1))[0] == 1"

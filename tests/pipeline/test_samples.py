@@ -6,6 +6,7 @@ from support import ROOT, body
 import reprogen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", sorted(ROOT.glob("samples/*/")), ids=lambda path: path.name)
 def test_sample(sample):
     result = reprogen.generate("train.py", cwd=sample / "project", budget=600)
