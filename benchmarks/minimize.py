@@ -13,7 +13,7 @@ from pysource_minimize import minimize
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
-from reprogen.oracle.signature import headline
+from reprogen.oracle.messages import headline
 from reprogen.runner.interpreter import survey
 from reprogen.runner.pool import Job, Pool
 

@@ -1,4 +1,4 @@
-"""`generate`: get a failing run from one of the origins, and hand it to `reproduce`."""
+"""`generate`: check the arguments, get a failing run, hand it to the pipeline, and handle what goes wrong."""
 
 import contextlib
 import os
@@ -16,8 +16,9 @@ from .inputs.origin import Origin
 from .inputs.project import is_notebook, is_post
 from .inputs.received import Received
 from .inputs.script import Script
+from .journal import Journal
 from .options import Options
-from .pipeline import Reproduction
+from .pipeline import Pipeline
 from .progress import ProgressReporter
 from .report.files import ensure_writable, unused_name, working_folder
 from .result import Progress, Result, Status
@@ -81,7 +82,8 @@ def generate(
     if script is None and text is None and recording is None:
         raise InputError("give a script, the text of a post, or a recording")
     name, arguments = os.fspath(script or "-"), [os.fspath(arg) for arg in args]
-    ensure_not_cpp(name * (not module))
+    if not module:
+        ensure_not_cpp(name)
 
     origin: Origin
     if recording is not None:
@@ -126,7 +128,10 @@ class _Job:
     progress: ProgressReporter
     save: Path | None
     evidence: Evidence | None = None
-    reproduction: Reproduction | None = None
+    pipeline: Pipeline | None = None
+
+    def __post_init__(self) -> None:
+        self._journal = Journal(self.progress)
 
     def run(self, origin: Origin, python: Interpreter, *, yes: bool) -> Result:
         try:
@@ -140,12 +145,7 @@ class _Job:
                     result = replace(result, hints=hints(posted.type, posted.message, "", None))
                 return replace(result, candidates=pool.runs, seconds=self.progress.seconds)
         except KeyboardInterrupt:
-            nothing = Result(
-                status=Status.INTERRUPTED, reason="Interrupted before there was a repro to keep."
-            )
-            best = self.reproduction and self.reproduction.interrupted()
-            best = replace(best, hints=self._hints()) if best else nothing
-            raise Interrupted(replace(best, seconds=self.progress.seconds)) from None
+            raise Interrupted(replace(self._best_so_far(), seconds=self.progress.seconds)) from None
         except Exception as error:
             if isinstance(error, ReprogenError) or error is self.progress.callback_error:
                 raise
@@ -162,9 +162,16 @@ class _Job:
         except OSError as problem:  # the run may have been long, so the job goes on
             notes += (f"The recording could not be saved: {problem.strerror}.",)
         self.progress.enter("draft")
-        self.reproduction = Reproduction(evidence, pool, self.options, self.progress)
-        result = self.reproduction.run()
-        return replace(result, hints=self._hints(), notes=(*notes, *result.notes))
+        self.pipeline = Pipeline(evidence, pool, self.options, self._journal)
+        result = self.pipeline.run()
+        return replace(result, hints=self._hints(), notes=(*notes, *result.notes, *self._journal.notes))
+
+    def _best_so_far(self) -> Result:
+        if self.pipeline is None or self._journal.best is None:
+            return Result(status=Status.INTERRUPTED, reason="Interrupted before there was a repro to keep.")
+        reason = "Interrupted; this is the best result so far."
+        result = self.pipeline.reporter.unconfirmed(self._journal.best, reason, Status.INTERRUPTED)
+        return replace(result, hints=self._hints())
 
     def _hints(self) -> tuple[str, ...]:
         assert self.evidence
@@ -173,7 +180,7 @@ class _Job:
         return hints(error.type, error.message, error.traceback, Machine(self.evidence.recording.versions))
 
     def _bug(self, error: Exception) -> InternalError:
-        """The run may have taken hours, so its recording is kept."""
+        """The error for a bug of reprogen's. The run may have taken hours, so its recording is kept."""
         bug, evidence = InternalError(f"{type(error).__name__}: {error}"), self.evidence
         if evidence and os.path.exists(evidence.recording.files[0].path):
             with contextlib.suppress(OSError):

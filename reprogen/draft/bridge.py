@@ -4,13 +4,13 @@ import re
 
 import libcst as cst
 
+from ..knowledge.packages import SPAWN
 from ..model import Atom, Container, Tensor, Value
 from ..syntax import build
 from ..syntax.tree import Expression, Statement, block, code_of, operands
 from . import entry
-from .adapters import library_calls
-from .adapters.processes import SPAWN
 from .cuts import Cutter
+from .libraries import library_calls
 from .plan import Steps
 from .stack import FailingStack, UserFrame
 

@@ -10,14 +10,14 @@ import libcst as cst
 
 from ..model import Array, Atom, Container, Object, Record, Value, is_model_part, item_of, leaves, tensors
 from ..syntax import build
-from ..syntax.tree import Changes, Expression, Node, Statement, dotted, find, last_name, operands, walk
+from ..syntax.tree import Changes, Expression, Node, Statement, find, operands, walk
 from ..synth.naming import hint_for
 from ..synth.samples import MAX_LOOSE_NUMBERS, is_a_data_set, may_be_a_record, without_records
 from ..synth.values import Synthesiser
-from .adapters import frameworks
-from .adapters.processes import process_group
 from .data_entry import is_batch_of_a_dataset, is_made_from_data, is_pasted_data, is_setting
 from .hash_order import in_recorded_order
+from .libraries import frameworks
+from .libraries.processes import process_group
 from .outside import Outside
 from .plan import Plan, Steps
 from .stack import FailingStack
@@ -164,7 +164,7 @@ class Cutter:
             elif isinstance(node, cst.Call) and operand is node.func:
                 if isinstance(operand, cst.Attribute) and not self.program.scopes.path(operand):
                     self.insist(operand.value)
-            elif last_name(node) in ("fit", "validate", "test", "predict") and self.plan.keep:
+            elif frameworks.starts_a_run(node) and self.plan.keep:
                 self._one_batch(operand)
             elif self._passes_on_an_array(operand):
                 continue
@@ -182,8 +182,7 @@ class Cutter:
         listed = build.expression(
             "DataLoader([it], None)", self.program.marks.carry, it=batch or cst.Integer("0")
         )
-        is_module = isinstance(argument, cst.Arg) and dotted(argument.keyword) == "datamodule"
-        if is_module:
+        if frameworks.holds_the_loaders(argument):
             self.changes[argument] = build.argument(listed)
         else:
             self.changes[loader] = (

@@ -1,13 +1,14 @@
 """Build the draft for a plan, without running anything."""
 
-import builtins
 import re
 from dataclasses import replace
 from functools import cached_property
 
 import libcst as cst
 
+from ..knowledge.torch_api import COMPILERS
 from ..model import Atom, Container, Definition, Object, Recording, is_model_part, tensors
+from ..oracle.kinds import kind_of
 from ..runner.evidence import Evidence
 from ..syntax import build
 from ..syntax.names import restore_names
@@ -16,10 +17,11 @@ from ..syntax.prune import may_have_effect, prune
 from ..syntax.sources import parse_sources
 from ..syntax.tree import Import, Statement, find, statements, walk
 from ..synth.values import Synthesiser, Unwritable
-from .adapters.stand_in_files import loading_program
+from .circumstances import circumstances
 from .cuts import Cutter
 from .entry import shorten
 from .inline import inline_modules
+from .libraries.stand_in_files import loading_program
 from .outside import Outside
 from .plan import Plan, Steps
 from .redaction import redactor_for
@@ -27,21 +29,20 @@ from .stack import FailingStack
 from .strip import Stripper
 from .tail import after_the_failure
 
-_COMPILERS = re.compile(r"torch\.(compile$|jit\._script|export|_dynamo|nn\..*\.compile$)")
-
 
 class Drafter:
     def __init__(self, evidence: Evidence, level: str) -> None:
-        recording, until = evidence.recording, evidence.until
+        self.evidence, recording = evidence, evidence.recording
         assert recording.error
         self.compiled = _uses_a_compiler(recording)
         sources = parse_sources(recording, evidence.prepared, whole=self.compiled or level == "script")
-        self.recording, self.error, self._until = recording, recording.error, until
+        self.recording, self.error = recording, recording.error
         self.program = inline_modules(
             recording, sources.programs, [mark for _, mark in sources.stack if mark][-1]
         )
         self.stack = FailingStack.follow(self.program, sources.stack)
         self.redactor = redactor_for(self.program, recording, recording.error)
+        self.circumstances = circumstances(self.stack, self.error)
 
     def draft(self, plan: Plan) -> tuple[Program, Plan]:
         """Also returns the plan with the further cuts that the first ones made necessary."""
@@ -69,15 +70,7 @@ class Drafter:
             for line in self.recording.settings
             if re.findall(r"(\w+)\W*[=(]", line)[0] not in program.code
         ]
-        if self._until and self._until.startswith("warning:"):
-            pattern = self._until.removeprefix("warning:")
-            is_plain = "|" not in pattern and re.search(pattern, self.error.message.partition("\n")[0], re.I)
-            lines.append(
-                f'warnings.filterwarnings("error", {f".*{pattern}" if is_plain else f"(?s).*({pattern})"!r})'
-            )
-        elif "Warning" in self.error.bases and not self.error.frames[-1].raises:  # as by PYTHONWARNINGS
-            category = next(name for name in self.error.bases if hasattr(builtins, name))
-            lines.append(f'warnings.simplefilter("error", {category})')
+        lines += kind_of(self.error, self.evidence.until).set_up(self.error, self.evidence.until)
         imports = [f"import {name}" for name in sorted({line.partition(".")[0] for line in lines})]
         return program.with_first(
             [program.marks.generated(build.statement(line)) for line in (*imports, *lines)]
@@ -189,7 +182,7 @@ def _uses_a_compiler(recording: Recording) -> bool:
     values = (record.value for record in recording.records.values())
     names = {f"{value.module}.{value.name}" for value in values if isinstance(value, Definition)}
     names |= {frame.module for frame in recording.error.frames} if recording.error else set()
-    return any(map(_COMPILERS.match, names))
+    return any(map(COMPILERS.match, names))
 
 
 def _is_layer_method(program: Program, function: cst.FunctionDef | cst.ClassDef) -> bool:

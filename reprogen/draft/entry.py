@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import libcst as cst
 
+from ..knowledge.adapters import known
+from ..knowledge.packages import CARRIERS
 from ..model import Container, Definition, Object, Value
 from ..syntax import build
 from ..syntax.tree import Expression, Node, find, last_name, operands, statements, walk
-from .adapters.processes import SPAWN
 from .cuts import Cutter
 from .outside import Outside
 from .stack import FailingStack, UserFrame
 
-_CARRIERS = ("torch.utils.data", "transformers.trainer", "threading", "multiprocessing", "concurrent", SPAWN)
+_CARRIERS = (*CARRIERS, *known(lambda adapter: adapter.carriers))
 
 
 def shorten(stack: FailingStack, entry: int) -> FailingStack:

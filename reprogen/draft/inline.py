@@ -1,5 +1,6 @@
 """Merge the user's modules into one program, with its imports at the top."""
 
+import importlib.util
 from dataclasses import dataclass
 
 import libcst as cst
@@ -121,13 +122,12 @@ class _Inliner:
         return None
 
     def _absolute(self, file: int, path: str) -> str:
-        source, rest = self._files[file], path.lstrip(".")
-        if rest == path:
-            return path
-        package = source.module.split(".") + ([""] if source.path.endswith("__init__.py") else [])
-        if file == 0:
-            package = [*self._package.split("."), ""]
-        return ".".join(part for part in (*package[: len(rest) - len(path)], rest) if part)
+        source = self._files[file]
+        package = source.module if source.path.endswith("__init__.py") else source.module.rpartition(".")[0]
+        try:
+            return importlib.util.resolve_name(path, self._package if file == 0 else package)
+        except ImportError:  # as in `try: from . import a`, with a plain import to fall back on
+            return path.lstrip(".")
 
     def _is_users(self, module: str) -> bool:
         """A namespace package has no file of its own."""

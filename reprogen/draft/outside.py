@@ -6,42 +6,16 @@ from functools import cached_property
 
 import libcst as cst
 
+from ..knowledge.adapters import known
+from ..knowledge.io import has_outside_effect
+from ..knowledge.packages import PURE_MODULES
 from ..model import Array, Definition, Object, Recording, Tensor, Value, is_model_part
 from ..syntax.program import Program
 from ..syntax.tree import Node, walk
 from .stack import FailingStack
 
-# The standard modules that compute and have no effects. All others count as outside.
-_PURE = frozenset(
-    """
-    abc bisect builtins cmath collections contextlib copy dataclasses enum fractions functools heapq inspect
-    itertools math numbers operator random re statistics string types typing typing_extensions weakref
-    _abc _bisect _collections _functools _heapq _operator _random
-    """.split()  # noqa: SIM905
-)
-_EFFECTS = (
-    *(
-        f"builtins.{name}"
-        for name in ("open", "print", "input", "exit", "quit", "breakpoint", "exec", "eval")
-    ),
-    *(f"builtins.{name}" for name in ("globals", "locals", "__import__", "help")),
-    *("torch.load", "torch.save", "torch.from_file", "torch.serialization", "torch.hub", "torch.profiler"),
-    *(
-        "torch.jit.load",
-        "torch.jit.save",
-        "torch.jit._serialization",
-        "torch.export.load",
-        "torch.export.save",
-    ),
-    *("torch.utils.tensorboard", "torch.utils.model_zoo", "torch.onnx.export"),
-)
-# Wrappers with the methods of what they wrap, which a draft uses in their place.
-_STAND_FOR_TORCHS = ("accelerate.optimizer.", "accelerate.scheduler.")
-# Even of a package that stays, these read files, download or drive a training run.
-_FOREIGN_EFFECTS = re.compile(
-    r"from_pretrained|^transformers\..*([Tt]rainer|TrainingArguments|Tokeniz|Collator|Processor|pipeline|set_seed)"
-    r"|^numpy\.(.*\.)?(load|save|genfromtxt|fromfile|memmap|NpzFile)|^pandas\.(.*\.)?read_"
-)
+_WRAPPERS = tuple(f"{module}." for module in known(lambda adapter: adapter.wrappers))
+_EFFECTS = known(lambda adapter: adapter.effects)
 
 
 class Outside:
@@ -69,17 +43,19 @@ class Outside:
     def is_foreign(self, module: str) -> bool:
         """A third-party package that the repro may not import."""
         package = module.partition(".")[0]
-        known = package in sys.stdlib_module_names or package in _PURE or package in ("torch", *self._keep)
-        return not known and not self.is_users(module)
+        is_known = (
+            package in sys.stdlib_module_names or package in PURE_MODULES or package in ("torch", *self._keep)
+        )
+        return not is_known and not self.is_users(module)
 
     def has_path(self, path: str) -> bool:
         package = path.partition(".")[0]
-        if path.startswith(_STAND_FOR_TORCHS):
+        if path.startswith(_WRAPPERS):
             return False
         if package in self._keep:
-            return bool(_FOREIGN_EFFECTS.search(path))
-        if package in _PURE or package == "torch":
-            return any(path == effect or path.startswith(f"{effect}.") for effect in _EFFECTS)
+            return has_outside_effect(path) or any(re.search(effect, path) for effect in _EFFECTS)
+        if package in PURE_MODULES or package == "torch":
+            return has_outside_effect(path)
         return bool(path)
 
     def has(self, value: Value | None) -> bool:

@@ -39,3 +39,8 @@ class Plan:
     real: bool = False  # load the inputs' real values
     file: str = ""  # code that writes a stand-in for the file that failed to load
     level: str = "model"  # what a repro from this plan is called
+
+    @property
+    def is_reducible(self) -> bool:
+        """Whether its draft is to be shortened."""
+        return not (self.whole or self.file)

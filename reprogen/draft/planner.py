@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import libcst as cst
 
+from ..knowledge.packages import SPAWN
 from ..model import Array, Container, Frame, Object, Tensor, is_model_part, tensors
 from ..syntax.tree import last_name, operands
-from .adapters.library_calls import loads_a_state
-from .adapters.processes import SPAWN
-from .adapters.stand_in_files import recipes
 from .bridge import last_callback
 from .drafter import Drafter
 from .entry import needs_bridge
+from .libraries.library_calls import loads_a_state
+from .libraries.stand_in_files import recipes
 from .outside import Outside
 from .plan import Plan, Steps
 

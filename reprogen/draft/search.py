@@ -2,12 +2,19 @@
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from ..errors import InputError
-from ..oracle.signature import has_no_fixed_place
-from ..oracle.trial import Bench, Trial
+from ..journal import Journal
+from ..knowledge.packages import DATA_PACKAGES
+from ..options import Options
+from ..oracle.candidate_runner import CandidateRunner
+from ..oracle.oracle import Oracle
+from ..oracle.place import Place
+from ..oracle.reproduction import Unconfirmed
+from ..oracle.trial import Trial
+from ..runner.pool import Pool
 from ..syntax.program import Program
 from ..synth.edge_values import without_edge_values
 from .drafter import Drafter
@@ -18,30 +25,60 @@ from .seeds import draws, seeded_to_fail
 
 _MAX_REPAIRS = 30
 _SEEDS = 4
+_MIN_SECONDS = 60  # for the search, however small the budget
+_MIN_RUN_SECONDS = 20
 _FIRST_SHARE = 0.6  # of the time: the rest is for the last resorts
+_NEEDS_VALUES = " The failure may need the real values; --keep-values saves the fewest of them."
 
 
 @dataclass(frozen=True)
 class Draft:
+    """The run of a plan's program, and the oracle that judged it."""
+
     trial: Trial
     plan: Plan
-    reproduces: bool
+    oracle: Oracle
 
 
-class Search:
-    def __init__(self, drafter: Drafter, bench: Bench, show: Callable[[Program], None]) -> None:
-        self._drafter, self._bench, self._show = drafter, bench, show
+def find_draft(drafter: Drafter, pool: Pool, options: Options, journal: Journal) -> Draft:
+    """The first draft that fails as the original did. Without one, the job ends with the best attempt."""
+    evidence, seconds = drafter.evidence, max(options.budget, _MIN_SECONDS)
+    # Side by side, candidates could fake a lack of GPU memory.
+    on_gpu = "gpu" in drafter.recording.versions or options.device in ("cuda", "mps")
+    limit = min(max(_MIN_RUN_SECONDS, 2 * evidence.seconds), seconds)
+    runner = CandidateRunner(pool, 1 if on_gpu else options.jobs, limit, values=evidence.values)
+    modules = tuple(source.module for source in drafter.recording.files)
+    search = _Search(drafter, Oracle.of(drafter.error, runner, modules), journal)
+    if draft := search.find(options.level, seconds):
+        if options.level not in ("model", draft.plan.level):
+            journal.note(f"No repro at level {options.level} failed the same way.")
+        journal.show(draft.trial.program)
+        return draft
+    if search.best_attempt is None:
+        raise search.bugs[0]
+    attempt = search.best_attempt
+    advice = _NEEDS_VALUES if attempt.outcome.passed and not options.keep_values else ""
+    if (raiser := drafter.error.frames[-1].package) in DATA_PACKAGES:
+        advice = f" The error comes from {raiser}, whose objects reprogen cannot imitate."
+    raise Unconfirmed(
+        attempt.program, f"Without the real data, the best attempt {attempt.outcome.summary}.{advice}"
+    )
+
+
+class _Search:
+    def __init__(self, drafter: Drafter, oracle: Oracle, journal: Journal) -> None:
+        self._drafter, self._oracle, self._journal = drafter, oracle, journal
+        self._place = Place.of(drafter.program, drafter.stack.nodes, drafter.error)
         self.bugs: list[Exception] = []  # of plans that could not be drafted
+        self.best_attempt: Trial | None = None  # of those that do not reproduce
         self._trials: dict[str, Trial] = {}
-        self._best: Draft | None = None  # of those that do not reproduce
         self._seed_dependent: list[Draft] = []  # the first that ran to its end, and those that add a draw
 
-    def find(self, level: str, seconds: float) -> Draft:
-        """Returns the best attempt, marked as not reproducing, if none does."""
+    def find(self, level: str, seconds: float) -> Draft | None:
         planner, start = Planner(self._drafter), time.monotonic()
         early, late = start + _FIRST_SHARE * seconds, start + seconds
-        has_values = self._bench.values is not None
-        found = (
+        has_values = self._oracle.runner.values is not None
+        return (
             self._first_failing(planner.first(level), early)
             or self._by_chance(early)
             or self._first_failing(planner.with_real_values() if has_values else (), late)
@@ -50,11 +87,7 @@ class Search:
             or self._first_failing(
                 (replace(plan, real=True) for plan in planner.last_resorts() if has_values), late
             )
-            or self._best
         )
-        if found is None:
-            raise self.bugs[0]
-        return found
 
     def _first_failing(self, plans: Iterable[Plan], deadline: float) -> Draft | None:
         """A draft that fails by luck, or with other shapes on the way, counts if no better one follows."""
@@ -64,70 +97,63 @@ class Search:
             for trial, final in self._attempts(plan):
                 self._note(trial, final)
                 if self._fails_in_place(trial):
-                    draft = Draft(trial, final, reproduces=True)
+                    draft = Draft(trial, final, self._oracle)
                     if has_other_shapes(trial, self._drafter.stack, final):
                         misshapen = misshapen or draft
                     elif self._always_fails(trial):
                         return draft
                     else:
                         lucky = lucky or draft
-                if self._best and time.monotonic() > deadline:
+                if self.best_attempt and time.monotonic() > deadline:
                     return lucky or misshapen
             if misshapen:
                 return lucky or misshapen
         return lucky
 
     def _by_chance(self, deadline: float) -> Draft | None:
-        """The program's own dice, such as dropout or a sampled action, may have to fall a certain way."""
+        """The program's own draws, such as dropout or a sampled action, may need a certain seed."""
         for draft, late in itertools.product(reversed(self._seed_dependent), (True, False)):
             if time.monotonic() > deadline:
                 break
-            trial = seeded_to_fail(draft.trial.program, self._bench, deadline, late=late)
+            trial = seeded_to_fail(draft.trial.program, self._oracle, deadline, late=late)
             if trial and self._fails_in_place(trial) and (not late or self._always_fails(trial)):
-                return Draft(trial, draft.plan, reproduces=True)
+                return Draft(trial, draft.plan, self._oracle)
         return None
 
     def _note(self, trial: Trial, plan: Plan) -> None:
         """The best attempt is the first that runs to its end, or else the first of all."""
-        self._show(trial.program)
+        self._journal.show(trial.program)
         if plan.with_edge_values or plan.real or plan.quoted is not None:
             return
         if trial.outcome.passed and not plan.partial:
             known = {mark for draft in self._seed_dependent for mark in draws(draft.trial.program)}
             if not self._seed_dependent or draws(trial.program) - known:
-                self._seed_dependent.append(Draft(trial, plan, reproduces=False))
-        is_first_to_pass = trial.outcome.passed and self._best and not self._best.trial.outcome.passed
-        if self._best is None or (is_first_to_pass and not plan.partial):
-            self._best = Draft(trial, plan, reproduces=False)
+                self._seed_dependent.append(Draft(trial, plan, self._oracle))
+        is_first_to_pass = trial.outcome.passed and self.best_attempt and not self.best_attempt.outcome.passed
+        if self.best_attempt is None or (is_first_to_pass and not plan.partial):
+            self.best_attempt = trial
 
     def _always_fails(self, trial: Trial) -> bool:
-        seeds = 1 if trial.outcome.is_slow else _SEEDS
-        return all(again.same_error for again in self._bench.repeat(trial.program, seeds))
+        return not self._oracle.misses(trial.program, range(1 if trial.outcome.is_slow else _SEEDS))
 
     def _fails_in_place(self, trial: Trial) -> bool:
-        if not (trial.same_error and trial.stack):
-            return False
-        failing = self._drafter.program.mark(self._drafter.stack.user_frames[-1].node)
-        places = [trial.stack[-1], *trial.program.ancestors(trial.stack[-1])]
-        survives = any(trial.program.mark(node) is failing for node in trial.program.parent)
-        is_there = any(trial.program.mark(node) is failing for node in places)
-        return is_there or not survives or has_no_fixed_place(self._drafter.error)
+        return trial.same_error and self._place.is_reached(trial)
 
     def _attempts(self, plan: Plan) -> Iterator[tuple[Trial, Plan]]:
-        """The plan's draft and its repairs; each with plain values, then with odd ones."""
+        """The plan's draft and its repairs; each with plain values, then with edge values."""
         for _ in range(_MAX_REPAIRS):
             if not (drafted := self._draft(plan)):
                 return
-            odd, odd_plan = program, plan = drafted
+            planted, planted_plan = program, plan = drafted
             trial = self._run(program)
-            missed = self._bench.missed_number(trial.outcome)
+            missed = self._oracle.missed_number(trial.outcome)
             if trial.outcome.passed or trial.same_error or missed is not None:
-                odd, odd_plan = self._draft(replace(plan, with_edge_values=True)) or drafted
+                planted, planted_plan = self._draft(replace(plan, with_edge_values=True)) or drafted
             # Plain values may hit an extreme by chance. If they can also miss it, planting it is better.
-            if odd.code != program.code and (
-                not trial.same_error or self._run(without_edge_values(odd)).outcome.passed
+            if planted.code != program.code and (
+                not trial.same_error or self._run(without_edge_values(planted)).outcome.passed
             ):
-                yield self._run(odd), odd_plan
+                yield self._run(planted), planted_plan
             yield trial, plan
             yield from self._with_quoted_value(trial, plan)
             cuts = next_cuts(trial, self._drafter.stack, plan)
@@ -137,23 +163,26 @@ class Search:
 
     def _with_quoted_value(self, trial: Trial, plan: Plan) -> Iterator[tuple[Trial, Plan]]:
         """For a draft whose error names another value than the original's, always or by chance."""
-        runs = self._bench.repeat(trial.program, _SEEDS) if trial.same_error else [trial]
-        for number in {self._bench.missed_number(run.outcome) for run in runs} - {None}:
+        runs = self._oracle.repeat(trial.program, range(_SEEDS)) if trial.same_error else [trial]
+        for number in {self._oracle.missed_number(run.outcome) for run in runs} - {None}:
             if drafted := self._draft(replace(plan, quoted=number)):
                 yield self._run(drafted[0]), drafted[1]
 
     def _draft(self, plan: Plan) -> tuple[Program, Plan] | None:
         try:
-            return self._drafter.draft(plan)
+            drafted = self._drafter.draft(plan)
         except InputError:
             raise
         except Exception as bug:  # a later plan may avoid the code that it stumbled over
             self.bugs.append(bug)
+            self._journal.skipped(bug)
             return None
+        self._oracle = self._oracle.allowing(self._drafter.redactor.stand_ins)
+        return drafted
 
     def _run(self, program: Program) -> Trial:
         """Plans often give the same text."""
         if program.code not in self._trials:
-            self._trials[program.code] = self._bench.once(program)
+            self._trials[program.code] = self._oracle.once(program)
         known = self._trials[program.code]
         return Trial(program, known.outcome, same_error=known.same_error)

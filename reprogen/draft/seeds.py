@@ -6,7 +6,8 @@ import time
 
 import libcst as cst
 
-from ..oracle.trial import Bench, Trial
+from ..oracle.oracle import Oracle
+from ..oracle.trial import Trial
 from ..syntax import build
 from ..syntax.program import Mark, Program
 from ..syntax.scopes import import_parts
@@ -17,7 +18,7 @@ _DRAW = re.compile(r"random\.\w+|torch\.(rand\w*|multinomial|bernoulli|normal|po
 _SEEDING = ("torch.manual_seed", "random.seed", "numpy.random.seed")
 
 
-def seeded_to_fail(program: Program, bench: Bench, deadline: float, *, late: bool = False) -> Trial | None:
+def seeded_to_fail(program: Program, oracle: Oracle, deadline: float, *, late: bool = False) -> Trial | None:
     """The program with the first seed that makes it fail, if there is one.
 
     A `late` seed stands before the user's own first draw, so that the code above it is free to change.
@@ -28,9 +29,9 @@ def seeded_to_fail(program: Program, bench: Bench, deadline: float, *, late: boo
     place = next((statement for statement in running if late and draws(program, statement)), None)
     if late and not place:
         return None
-    for start in range(0, _SEEDS, bench.jobs):
-        seeds = range(start, start + bench.jobs)
-        for trial in bench.run([_seeded(program, seed, place) for seed in seeds]):
+    for start in range(0, _SEEDS, oracle.runner.jobs):
+        seeds = range(start, start + oracle.runner.jobs)
+        for trial in oracle.run([_seeded(program, seed, place) for seed in seeds]):
             if trial.same_error:
                 return trial
         if time.monotonic() > deadline:

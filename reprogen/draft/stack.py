@@ -7,6 +7,7 @@ from functools import cached_property
 
 import libcst as cst
 
+from ..knowledge.packages import is_a_training_loop
 from ..model import Definition, Frame, Object, Record, is_model_part
 from ..syntax.program import Mark, Program
 from ..syntax.tree import Loop, Node, Statement, code_of, last_name, walk
@@ -50,6 +51,11 @@ class FailingStack:
                 UserFrame(frames[i], node, program.statement_of(node), function, library_frames, in_model)
             )
         return cls(program, user_frames)
+
+    @property
+    def nodes(self) -> list[Node]:
+        """Where the frames stood."""
+        return [frame.node for frame in self.user_frames]
 
     @cached_property
     def open(self) -> set[Node]:
@@ -115,7 +121,7 @@ class FailingStack:
     def _starts(self) -> list[int]:
         """When the open loops' last turns began, and the callbacks that a library called."""
         bodies: list[Node] = [loop.body for loop in self.loops]
-        for before, user_frame in zip(self.user_frames, self.user_frames[1:], strict=False):
+        for before, user_frame in itertools.pairwise(self.user_frames):
             if user_frame.function and not user_frame.in_model and before.library_frames:
                 bodies.append(user_frame.function.body)
         return [_time(self.program, body) for body in bodies]
@@ -134,7 +140,8 @@ class FailingStack:
         bodies = [
             user_frame.function.body
             for before, user_frame in itertools.pairwise(self.user_frames)
-            if user_frame.function and any("train" in frame.module for frame in before.library_frames)
+            if user_frame.function
+            and any(is_a_training_loop(frame.module) for frame in before.library_frames)
         ]
         bodies += [self.step_loop.body] if self.step_loop else []
         record = self.program.mark(bodies[-1]).record if bodies else None

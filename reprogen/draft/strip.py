@@ -22,9 +22,9 @@ from ..syntax.tree import (
     statements,
 )
 from . import declarations, loops, tail
-from .adapters import frameworks
 from .bridge import bridge
 from .cuts import Cutter
+from .libraries import frameworks
 from .plan import Steps
 from .stack import UserFrame
 

@@ -1,42 +1,44 @@
 """Run the variations of a repro that a moderator asks for first."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import libcst as cst
 
-from ..oracle.signature import headline
-from ..oracle.trial import Bench
+from ..oracle.intervention import Intervention
+from ..oracle.messages import headline
+from ..oracle.reproduction import Reproduction
+from ..oracle.trial import Trial
 from ..privacy.masks import scrub
 from ..result import Experiment
-from ..runner.pool import Outcome
 from ..syntax import build
 from ..syntax.program import Program
 from ..syntax.tree import Changes, dotted, last_name
 from ..text.prose import one_line
-from .devices import accelerator, on_device
+from .devices import accelerator, to_the_cpu
 
 
-def experiments(program: Program, bench: Bench, *, on_gpu: bool, compiled: bool) -> tuple[Experiment, ...]:
-    jobs = {name: bench.job(variant.code) for name, variant in variations(program, on_gpu=on_gpu)}
-    if compiled and any(last_name(node) in ("compile", "script", "export") for node in program.parent):
-        jobs["Eager, without compiling"] = replace(bench.job(program.code), eager=True)
-    outcomes = zip(jobs, bench.outcomes(list(jobs.values())), strict=True)
-    return tuple(Experiment(name=name, outcome=_described(outcome, bench)) for name, outcome in outcomes)
+def experiments(repro: Reproduction, *, is_compiled: bool) -> tuple[Experiment, ...]:
+    """Run each variation that applies, and say how it ended."""
+    recording = repro.trial.outcome.recording
+    assert recording
+    tried = list(variations(repro.program, on_gpu="gpu" in recording.versions, is_compiled=is_compiled))
+    runs = zip(tried, repro.oracle.intervene(repro.program, tried), strict=True)
+    return tuple(Experiment(name=variation.wording, outcome=_described(run)) for variation, run in runs)
 
 
-def variations(program: Program, *, on_gpu: bool) -> Iterator[tuple[str, Program]]:
+def variations(program: Program, *, on_gpu: bool, is_compiled: bool = False) -> Iterator[Intervention]:
+    """One for each feature of the program that is often to blame."""
     if on_gpu and accelerator(program):
-        yield "On the CPU", on_device(program, "cpu")
+        yield Intervention("On the CPU", to_the_cpu(program))
     if on_gpu and accelerator(program) == "cuda":
-        off = ("import torch", "torch.backends.cudnn.enabled = False")
-        yield "With cuDNN off", program.with_first([build.statement(line) for line in off])
-    casts = [call for call in program.find(cst.Call) if last_name(call) == "autocast"]
-    if casts:
-        yield "With autocast off", program.edit(_with_option(casts, "enabled", "False"))
+        yield Intervention("With cuDNN off", first=("import torch", "torch.backends.cudnn.enabled = False"))
+    if casts := [call for call in program.find(cst.Call) if last_name(call) == "autocast"]:
+        yield Intervention("With autocast off", _with_option(casts, "enabled", "False"))
     options = [a for a in program.find(cst.Arg) if dotted(a.keyword) == "num_workers"]
     if loaders := [cst.ensure_type(program.parent[option], cst.Call) for option in options]:
-        yield "With num_workers=0", program.edit(_with_option(loaders, "num_workers", "0"))
+        yield Intervention("With num_workers=0", _with_option(loaders, "num_workers", "0"))
+    if is_compiled and any(last_name(node) in ("compile", "script", "export") for node in program.parent):
+        yield Intervention("Eager, without compiling", is_eager=True)
 
 
 def _with_option(calls: list[cst.Call], name: str, code: str) -> Changes:
@@ -47,8 +49,9 @@ def _with_option(calls: list[cst.Call], name: str, code: str) -> Changes:
     return changes
 
 
-def _described(outcome: Outcome, bench: Bench) -> str:
-    if bench.is_same(outcome):
+def _described(trial: Trial) -> str:
+    outcome = trial.outcome
+    if trial.same_error:
         return "fails the same way"
     if outcome.error and not outcome.passed:
         return one_line(f"fails with {outcome.error.type}: {scrub(headline(outcome.error.message))}", 300)

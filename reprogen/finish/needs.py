@@ -1,32 +1,46 @@
-"""The anonymiser's test for a repro: does it still fail as it did, without that private thing?"""
+"""Anonymise a repro under test: a private thing stays only if the failure is shown to need it."""
 
+import functools
 from collections.abc import Mapping
-from functools import cached_property
+from dataclasses import replace
 
-from ..oracle.cause import Cause
+from ..oracle.candidate_runner import seed_for
 from ..oracle.judge import Judge
-from ..oracle.trial import Bench, Trial
+from ..oracle.reproduction import Reproduction, Unconfirmed
 from ..syntax.program import Program
+from .anonymise.anonymiser import anonymised
+from .anonymise.vocabulary import Vocabulary
+
+_SHOWS_NOTHING = (
+    "The script's own check fails on something outside its code, such as a file or a setting,"
+    " so a repro would show nothing."
+)
 
 
-class StillFails:
-    def __init__(self, best: Trial, cause: Cause, bench: Bench) -> None:
-        self._best, self._bench = best, bench
-        self._judge = Judge(best, cause, bench, same_numbers=False)
+def without_private_parts(repro: Reproduction, vocabulary: Vocabulary) -> Reproduction:
+    """The anonymised repro, with an oracle that lets the error's words follow the disguises."""
+    if repro.oracle.kind.shows_nothing(repro.trial):
+        raise Unconfirmed(repro.program, _SHOWS_NOTHING)
+    seed = seed_for(repro.program.code)  # the repro's own, so that luck cannot make anything look needed
+    reworded: dict[str, str] = {}
 
-    def __call__(self, program: Program, in_message: Mapping[str, str]) -> bool:
-        stand_ins = self._bench.stand_ins
-        before = dict(stand_ins)
-        stand_ins.update(in_message)
-        # With the best program's own seed, so that luck cannot make anything look needed.
-        (trial,) = self._bench.run([program], [self._bench.seed_for(self._best.program.code)])
-        if self._judge.accepts(trial) or (trial.same_error and not self._is_judged_fit):
-            return True
-        stand_ins.clear()
-        stand_ins.update(before)
-        return False
-
-    @cached_property
-    def _is_judged_fit(self) -> bool:
+    @functools.cache
+    def is_judged_fit() -> bool:
         """A draft that the judge never saw may have faults that no disguise is to blame for."""
-        return self._judge.accepts(self._best)
+        return Judge(repro, same_numbers=False).accepts(repro.trial)
+
+    def still_fails(program: Program, in_message: Mapping[str, str]) -> bool:
+        oracle = repro.oracle.allowing({**reworded, **in_message})
+        trial, judge = oracle.once(program, seed), Judge(replace(repro, oracle=oracle), same_numbers=False)
+        if holds := trial.same_error and (judge.accepts(trial) or not is_judged_fit()):
+            reworded.update(in_message)
+        return holds
+
+    program = anonymised(repro.program, vocabulary, still_fails)
+    if program is repro.program:
+        return repro
+    oracle = repro.oracle.allowing(reworded)
+    public = oracle.once(program, seed)
+    if not public.same_error:
+        raise Unconfirmed(program, f"Without its private strings, the repro {public.outcome.summary}.")
+    return replace(repro, trial=public, oracle=oracle)

@@ -1,35 +1,41 @@
 """Put a finished repro on the device where it is to be confirmed."""
 
+from dataclasses import replace
+
 from ..model import Raised
-from ..oracle.cause import Cause, FaultProperty
-from ..oracle.signature import is_asynchronous, is_out_of_memory, signature
-from ..oracle.trial import Bench, Trial, Unconfirmed
+from ..oracle.fault import FaultProperty
+from ..oracle.kinds import kind_of
+from ..oracle.kinds.device_assert import is_asynchronous
+from ..oracle.oracle import Oracle
+from ..oracle.place import Place
+from ..oracle.reproduction import Reproduction, Unconfirmed
 from .devices import accelerator, on_device, with_blocking_launches
 
 
-def placed(trial: Trial, cause: Cause, original: Raised, wanted: str | None, bench: Bench) -> Trial:
-    program, home = trial.program, accelerator(trial.program) or "cpu"
-    device, is_about_values = wanted or home, cause.fault is FaultProperty.VALUES
-    is_literal = home == "cpu" or cause.fault is FaultProperty.DEVICE or is_out_of_memory(original)
+def placed(repro: Reproduction, original: Raised, wanted: str | None) -> Reproduction:
+    """The repro on the `wanted` device or its own, falling back to the CPU unless a device is the cause."""
+    program, oracle, fault = repro.program, repro.oracle, repro.cause.fault
+    home = accelerator(program) or "cpu"
+    device, is_about_values = wanted or home, fault is FaultProperty.VALUES
+    is_literal = home == "cpu" or fault is FaultProperty.DEVICE or kind_of(original).needs_its_device
     if device != home or not is_literal:
         program = on_device(program, device)
-    if wanted not in (None, "cpu") and not _is_present(device, bench):
+    if wanted not in (None, "cpu") and not _is_present(device, oracle):
         raise Unconfirmed(program, f"This machine has no {device} device to confirm the repro on.")
     if device == "cuda" and (is_asynchronous(original) or (is_about_values and home != "cuda")):
         program = with_blocking_launches(program)
-    if program is trial.program:
-        return trial
-    moved = bench.once(program)
+    if program is repro.program:
+        return repro
+    moved = oracle.once(program)
     if moved.same_error:
-        return moved
+        return replace(repro, trial=moved)
     # What the CPU reports as an index out of range is a device-side assert on a GPU.
-    found = moved.outcome.error
-    is_same_call = moved.stack and program.mark(moved.stack[-1]) is program.mark(trial.stack[-1])
+    found, is_same_call = moved.outcome.error, Place.where(repro.trial).is_reached(moved)
     if found and is_same_call and is_about_values and is_asynchronous(original) != is_asynchronous(found):
-        bench.target = signature(found)
-        return moved
+        return replace(repro, trial=moved, oracle=oracle.aimed_at(found))
     raise Unconfirmed(program, f"On {device}, the repro {moved.outcome.summary}.")
 
 
-def _is_present(device: str, bench: Bench) -> bool:
-    return bench.outcomes([bench.job(f"import torch\ntorch.zeros(1, device={device!r})")])[0].passed
+def _is_present(device: str, oracle: Oracle) -> bool:
+    job = oracle.job(f"import torch\ntorch.zeros(1, device={device!r})")
+    return oracle.runner.outcomes([job])[0].passed

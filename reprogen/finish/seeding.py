@@ -2,42 +2,40 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 
 from ..draft.seeds import seeded_to_fail
-from ..oracle.trial import Bench, Trial
+from ..oracle.fault import FaultProperty
+from ..oracle.reproduction import Reproduction, Unconfirmed
 
 _RUNS = 8
 _RUNS_WHEN_SLOW = 2
-_RUNS_WITH_DICE = 64  # a program that fails 9 times in 10 gets through one time in 850
-_SECONDS_WITH_DICE = 8
-_DICE = re.compile(r"\brandom\b|\b(multinomial|bernoulli|randperm|sample)\(")
+_RUNS_WITH_DRAWS = 64  # a program that fails 9 times in 10 gets through one time in 850
+_SECONDS_WITH_DRAWS = 8
+_DRAWS = re.compile(r"\brandom\b|\b(multinomial|bernoulli|randperm|sample)\(")
 
 
-@dataclass(frozen=True)
-class Steadiness:
-    trial: Trial
-    failed: int
-    runs: int
-
-
-def steadied(trial: Trial, bench: Bench, *, follows_values: bool = False) -> Steadiness:
-    """`follows_values` says that the random inputs may decide, and not their shapes alone."""
-    runs = _RUNS_WHEN_SLOW if trial.outcome.is_slow else _RUNS
-    if follows_values or _DICE.search(trial.program.code):
-        runs = max(runs, min(_RUNS_WITH_DICE, int(_SECONDS_WITH_DICE / trial.outcome.seconds)))
-
-    def measure(candidate: Trial) -> Steadiness:
-        return Steadiness(
-            candidate, sum(run.same_error for run in bench.repeat(candidate.program, runs)), runs
+def steadied(repro: Reproduction) -> Reproduction:
+    """The repro as it fails under every seed that is tried, with a seed of its own if it needs one."""
+    program, oracle, seeds = repro.program, repro.oracle, range(_runs(repro))
+    misses = oracle.misses(program, seeds)
+    # No count of runs finds a rare draw of Python's, and a seed costs one line.
+    if misses or ("import random" in program.code and "random.seed(" not in program.code):
+        seeded = seeded_to_fail(program, oracle, math.inf)
+        if seeded and not oracle.misses(seeded.program, seeds):
+            return replace(repro, trial=seeded)
+    if misses:
+        raise Unconfirmed(
+            program, f"The repro failed {len(seeds) - misses} of {len(seeds)} runs, even with a seed."
         )
+    return repro
 
-    plain = measure(trial)
-    # No count of runs finds a rare throw of Python's dice, and a seed costs one line.
-    is_unseeded = "import random" in trial.program.code and "random.seed(" not in trial.program.code
-    if (plain.failed == runs and not is_unseeded) or not (
-        seeded := seeded_to_fail(trial.program, bench, math.inf)
-    ):
-        return plain
-    with_seed = measure(seeded)
-    return with_seed if with_seed.failed == runs else plain
+
+def _runs(repro: Reproduction) -> int:
+    """More where the random inputs' values may decide, and not their shapes alone."""
+    trial, code = repro.trial, repro.program.code
+    runs = _RUNS_WHEN_SLOW if trial.outcome.is_slow else _RUNS
+    follows_values = (repro.cause.fault is FaultProperty.VALUES or trial.checks) and "torch" in code
+    if follows_values or _DRAWS.search(code):
+        return max(runs, min(_RUNS_WITH_DRAWS, int(_SECONDS_WITH_DRAWS / trial.outcome.seconds)))
+    return runs

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..model import Recording
 from ..options import Options
-from ..oracle.signature import headline
+from ..oracle.messages import headline
 from ..result import Status
 from ..runner.observe import Observation
 

@@ -12,8 +12,8 @@ from ..model import Raised, Recording
 from ..options import Options
 from ..prepared import Lack, PostedError, Prepared
 from ..progress import ProgressReporter
-from ..report.results import unconfirmed_post
-from ..result import Result, Status
+from ..report.results import Reporter
+from ..result import Failure, Result, Status
 from ..runner.evidence import Evidence
 from ..runner.observe import Observation
 from ..runner.pool import Job, Pool
@@ -107,8 +107,8 @@ class Received:
         if program.code != source.code and not runs(program):
             reason = prepared.unconfirmed.removesuffix(".")
             raise InputError(f"{reason}, and the code does not run without its private strings", self._name)
-        installation = pool.python.installation
-        result = unconfirmed_post(program, vocabulary, prepared.unconfirmed, recording.versions, installation)
+        reporter = Reporter(vocabulary, recording, Failure(type="", message=""), pool.python.installation)
+        result = reporter.handed_on(program, prepared.unconfirmed)
         self.unseen_error = posted
         return replace(result, notes=prepared.notes)
 

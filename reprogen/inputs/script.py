@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..child.config import RunConfig
 from ..options import Options
-from ..oracle.signature import is_asynchronous
+from ..oracle.kinds.device_assert import is_asynchronous
 from ..prepared import Prepared
 from ..progress import ProgressReporter
 from ..result import Result

@@ -7,19 +7,22 @@ from dataclasses import dataclass, replace
 
 import libcst as cst
 
+from ..knowledge import torch_errors
 from ..model import Atom, Tensor, tensors
 from ..privacy.numbers import is_near, two_digits
 from ..syntax import build
 from ..syntax.program import Mark, Program
 from ..syntax.tree import Changes, Expression, Node, code_of, dotted, find, last_name, value_of
-from ..synth.edge_values import without_edge_values
+from ..synth.edge_values import plain_values
 from ..synth.random_tensor import random_tensor
 from ..synth.redactor import Redactor
 from ..text.prose import one_line
-from .cause import Cause, FaultProperty
+from .fault import FaultProperty
+from .intervention import Intervention
 from .invariants import graph_breaks
-from .signature import numbers_in
-from .trial import Bench, Trial
+from .kinds.compiler import CompilerFailure
+from .messages import numbers_in
+from .reproduction import Reproduction
 
 _MAX_RUNS = 16
 _SLOW_SECONDS = 1
@@ -27,43 +30,40 @@ _SLOW_SECONDS = 1
 
 @dataclass(frozen=True)
 class Control:
-    program: Program
-    fact: str  # what is so in the repro
-    change: str  # what the control does about it
+    """An intervention, with the fact about the repro that it does away with."""
+
+    fact: str
     node: Node  # where that arises
+    intervention: Intervention
 
 
 @dataclass(frozen=True)
-class _Repro:
-    trial: Trial
-    cause: Cause
+class _Repro(Reproduction):
     redactor: Redactor
 
-    @property
-    def program(self) -> Program:
-        return self.trial.program
 
-
-def passing_control(trial: Trial, cause: Cause, redactor: Redactor, bench: Bench) -> Control | None:
-    repro = _Repro(trial, cause, redactor)
+def passing_control(found: Reproduction, redactor: Redactor) -> Control | None:
+    """The first control with which the repro runs to its end."""
+    if isinstance(found.oracle.kind, CompilerFailure):  # each of its trials has run eagerly too
+        return Control("Compiling", found.trial.stack[-1], Intervention("Run eagerly", is_eager=True))
+    repro = _Repro(found.trial, found.cause, found.oracle, redactor)
     kinds = (
         _edge_values,
         _one_step,
         _out_of_place,
         _earlier_shapes,
         _single_precision,
-        _mend,
+        _cure,
         _default_dtype,
         _other_axes,
         _other_size,
     )
     limit = 2 if repro.trial.outcome.seconds > _SLOW_SECONDS else _MAX_RUNS
     controls = itertools.islice((control for kind in kinds for control in kind(repro)), limit)
-    while batch := list(itertools.islice(controls, bench.jobs)):
-        for control, outcome in zip(
-            batch, bench.outcomes([bench.job(c.program.code) for c in batch]), strict=True
-        ):
-            if outcome.passed:
+    while batch := list(itertools.islice(controls, repro.oracle.runner.jobs)):
+        runs = repro.oracle.intervene(repro.program, [control.intervention for control in batch])
+        for control, run in zip(batch, runs, strict=True):
+            if run.outcome.passed:
                 return control
     return None
 
@@ -74,10 +74,10 @@ def _edge_values(repro: _Repro) -> Iterator[Control]:
     scaled = [node for node in program.parent if program.mark(node).unscaled]
     if plants:
         fact = " and ".join(f"{_quoted(plant)} ({program.mark(plant).note})" for plant in plants[:2])
-        yield Control(program.edit(dict.fromkeys(plants)), fact, "Without that", plants[0])
+        yield Control(fact, plants[0], Intervention("Without that", dict.fromkeys(plants)))
     if scaled:
         fact = f"The scale of {_name(program, scaled[0])}, as in the real data"
-        yield Control(without_edge_values(program), fact, "With plain random values", scaled[0])
+        yield Control(fact, scaled[0], Intervention("With plain random values", plain_values(program)))
 
 
 def _one_step(repro: _Repro) -> Iterator[Control]:
@@ -85,13 +85,13 @@ def _one_step(repro: _Repro) -> Iterator[Control]:
     for loop in program.find(cst.For):
         record = repro.trial.records.get(loop)
         if last_name(loop.iter) == "range" and record and record.most_turns > 1:
-            once = program.edit({loop.iter: build.expression("[*it][:1]", it=loop.iter)})
-            yield Control(once, "What one turn of the loop leaves for the next", "With one turn", loop)
+            once = Intervention("With one turn", {loop.iter: build.expression("[*it][:1]", it=loop.iter)})
+            yield Control("What one turn of the loop leaves for the next", loop, once)
 
 
 def _out_of_place(repro: _Repro) -> Iterator[Control]:
     program = repro.program
-    for node in program.parent if re.search(r"\bin-?place", repro.cause.message, re.I) else ():
+    for node in program.parent if re.search(torch_errors.IN_PLACE, repro.cause.message) else ():
         change: Node | None = None
         match node:
             case cst.AugAssign(target, _, value):
@@ -105,7 +105,7 @@ def _out_of_place(repro: _Repro) -> Iterator[Control]:
                 change = node.with_changes(func=method.with_changes(attr=cst.Name(name[:-1])))
         if change:
             fact = f"{_quoted(node)} works in place"
-            yield Control(program.edit({node: change}), fact, "Out of place", node)
+            yield Control(fact, node, Intervention("Out of place", {node: change}))
 
 
 def _earlier_shapes(repro: _Repro) -> Iterator[Control]:
@@ -119,26 +119,23 @@ def _earlier_shapes(repro: _Repro) -> Iterator[Control]:
     for node, before in list(earlier.items())[:1]:
         changes: Changes = {n: build.expression(random_tensor(t, repro.redactor)) for n, t in earlier.items()}
         fact = f"{_name(program, node)} has shape {_inputs(program)[node].shape}"
-        others = ", and the other inputs to match" * (len(earlier) > 1)
-        yield Control(program.edit(changes), fact, f"With the earlier {before.shape}{others}", node)
+        others = ", and the other inputs to match" if len(earlier) > 1 else ""
+        yield Control(fact, node, Intervention(f"With the earlier {before.shape}{others}", changes))
 
 
-def _mend(repro: _Repro) -> Iterator[Control]:
-    mend, cause = repro.cause.mend, repro.cause
-    if not (mend and mend.wording):
+def _cure(repro: _Repro) -> Iterator[Control]:
+    cure, cause = repro.cause.cure, repro.cause
+    if not (cure and cure.wording):
         return
-    for node in mend.nodes(repro.program)[:1]:
-        control = mend.applied(repro.program)
-        if mend.is_option:
-            yield Control(control, f"{_quoted(node)} leaves the graph", mend.wording, node)
+    for node in cure.nodes(repro.program)[:1]:
+        if cure.is_option:
+            yield Control(f"{_quoted(node)} leaves the graph", node, cure)
         elif tensor := repro.trial.tensor(node):
             fact = _property(cause.fault, tensor)
             if cause.fault is FaultProperty.VALUES:
-                yield Control(
-                    control, f"{_quoted(node)} {fact}{_real_range(repro, node)}", mend.wording, node
-                )
+                yield Control(f"{_quoted(node)} {fact}{_real_range(repro, node)}", node, cure)
             else:
-                yield Control(control, f"{_quoted(node)} {fact}", mend.wording, _first(repro, fact) or node)
+                yield Control(f"{_quoted(node)} {fact}", _first(repro, fact) or node, cure)
 
 
 def _first(repro: _Repro, fact: str) -> Node | None:
@@ -178,15 +175,15 @@ def _property(fault: FaultProperty, tensor: Tensor) -> str:
 def _single_precision(repro: _Repro) -> Iterator[Control]:
     program = repro.program
     for node in _doubles(program) if repro.cause.fault is FaultProperty.DTYPE else ():
-        single = program.edit({node: build.expression("it.float()", it=node)})
-        yield Control(single, f"{_name(program, node)} is float64", "With `.float()` on it", node)
+        single = Intervention("With `.float()` on it", {node: build.expression("it.float()", it=node)})
+        yield Control(f"{_name(program, node)} is float64", node, single)
 
 
 def _default_dtype(repro: _Repro) -> Iterator[Control]:
     program = repro.program
     for node in _doubles(program)[:1]:
-        control = program.with_first([build.statement("torch.set_default_dtype(torch.float64)")])
-        yield Control(control, f"{_name(program, node)} is float64", "With float64 layers", node)
+        double = Intervention("With float64 layers", first=("torch.set_default_dtype(torch.float64)",))
+        yield Control(f"{_name(program, node)} is float64", node, double)
 
 
 def _doubles(program: Program) -> list[Expression]:
@@ -197,14 +194,14 @@ def _other_axes(repro: _Repro) -> Iterator[Control]:
     program = repro.program
     for node, tensor in _inputs(program).items() if repro.cause.fault is FaultProperty.SHAPE else ():
         for code in (".movedim(-1, 1)", ".unsqueeze(1)") if len(tensor.shape) > 2 else ():
-            control = program.edit({node: build.expression(f"it{code}", it=node)})
+            moved = Intervention(f"With `{code}` on it", {node: build.expression(f"it{code}", it=node)})
             fact = f"{_name(program, node)} has shape {tensor.shape}"
-            yield Control(control, fact, f"With `{code}` on it", node)
+            yield Control(fact, node, moved)
 
 
 def _other_size(repro: _Repro) -> Iterator[Control]:
     """Of two sizes that the error quotes, the code spells out one."""
-    program, quoted = repro.program, numbers_in(repro.cause.message)
+    program, quoted = repro.program, set(numbers_in(repro.cause.message))
     for node in reversed(repro.trial.expressions):
         is_spelt_out = isinstance(node, cst.Integer | cst.BinaryOperation)
         size = value_of(node) if isinstance(node, cst.Integer) else repro.trial.value(node)
@@ -215,9 +212,10 @@ def _other_size(repro: _Repro) -> Iterator[Control]:
             and repro.cause.shows(number)
         ):
             for other in sorted(quoted - {number, 0, 1}, reverse=True)[:3]:
-                control = program.edit({node: cst.Integer(str(other))})
                 fact = f"The size {_quoted(node)} in {_quoted(_holder(program, node))}"
-                yield Control(control, fact, f"With {other} there", node)
+                yield Control(
+                    fact, node, Intervention(f"With {other} there", {node: cst.Integer(str(other))})
+                )
 
 
 def _holder(program: Program, node: Node) -> Node:

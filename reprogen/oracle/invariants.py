@@ -1,6 +1,6 @@
-"""Some errors say that something is absent, which deleting code would also bring about.
+"""Keep the code that should have supplied what an error misses.
 
-So the code that should have supplied it must stay. A witness tells whether a run still has it.
+Deleting that code would give the same error. An invariant tells whether a run still has it.
 """
 
 import re
@@ -8,22 +8,22 @@ from collections.abc import Callable, Iterator
 
 import libcst as cst
 
+from ..knowledge import torch_api, torch_errors
 from ..model import Array, Atom, Built, Container, Object, Tensor, tensors
 from ..syntax.tree import Node, last_name
 from .cause import tensor_operands
 from .trial import Trial
 
-_ONLY_LIKE = re.compile(r"\w+_like|new_\w+")  # these take no more from a tensor than its shape and kind
 
-
-def invariants(message: str) -> Iterator[Callable[[Trial], object]]:
-    if "does not require grad" in message:
-        yield graph_breaks
-        yield _could_have_a_graph
-    if "empty parameter list" in message:
-        yield _makes_parameters
-    if "NoneType" in message:
-        yield _runs_backward
+def invariants(message: str) -> list[Callable[[Trial], object]]:
+    """What must stay true of a program whose error has this message, if it is true of the draft."""
+    by_error: tuple[tuple[str, Callable[[Trial], object]], ...] = (
+        (torch_errors.NO_GRADIENT, graph_breaks),
+        (torch_errors.NO_GRADIENT, _could_have_a_graph),
+        (torch_errors.NO_PARAMETERS, _makes_parameters),
+        (torch_errors.NO_VALUE, _runs_backward),
+    )
+    return [invariant for pattern, invariant in by_error if re.search(pattern, message)]
 
 
 def graph_breaks(trial: Trial) -> list[Node]:
@@ -37,7 +37,7 @@ def graph_breaks(trial: Trial) -> list[Node]:
 
 
 def _could_have_a_graph(trial: Trial) -> bool:
-    """Also where all its layers are frozen."""
+    """Whether it loses a gradient, or would if its layers were not frozen."""
     layers = (built for node in _without_gradient(trial) for built in _called(trial, node))
     return bool(graph_breaks(trial)) or any(built.has_parameters for built in layers)
 
@@ -45,17 +45,12 @@ def _could_have_a_graph(trial: Trial) -> bool:
 def _without_gradient(trial: Trial) -> Iterator[Node]:
     for node, record in trial.records.items():
         value, name = record.value, last_name(node)
-        is_number = isinstance(value, Atom | Array | Container) and name in (
-            "item",
-            "tolist",
-            "numpy",
-            "float",
-        )
+        is_number = isinstance(value, Atom | Array | Container) and name in torch_api.TO_PYTHON
         is_plain = tensors(value) and not any(tensor.requires_grad for tensor in tensors(value))
         callee = trial.value(node.func) if isinstance(node, cst.Call) else None
         # If the user's own function loses it, one of its expressions shows that.
         is_own = getattr(callee.cls if isinstance(callee, Object) else callee, "module", "") == "__main__"
-        if (is_number or is_plain) and not (is_own or _ONLY_LIKE.fullmatch(name)):
+        if (is_number or is_plain) and not (is_own or torch_api.TAKES_ONLY_THE_KIND.fullmatch(name)):
             yield node
 
 

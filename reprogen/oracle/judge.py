@@ -6,13 +6,14 @@ bug. So every expression that survives must go on yielding the kind of tensor th
 
 import libcst as cst
 
-from ..model import Object, Tensor, tensors
-from ..syntax.program import Mark
-from .cause import Cause, FaultProperty, gets_through, tensor_operands
+from ..model import Object, Tensor
+from ..syntax.program import Mark, Program
+from .cause import Cause, gets_through, tensor_operands
+from .fault import FaultProperty
 from .invariants import invariants
-from .signature import is_out_of_memory, numbers_in
-from .substance import shows_nothing
-from .trial import Bench, Trial
+from .place import Place
+from .reproduction import Reproduction
+from .trial import Trial
 
 
 def agree(cause: Cause, old: Tensor, new: Tensor, *, strict: bool = False) -> bool:
@@ -34,57 +35,44 @@ def agree(cause: Cause, old: Tensor, new: Tensor, *, strict: bool = False) -> bo
 class Judge:
     """Compares candidates with the best program so far."""
 
-    def __init__(self, best: Trial, cause: Cause, bench: Bench, *, same_numbers: bool = True) -> None:
+    def __init__(self, best: Reproduction, *, same_numbers: bool = True) -> None:
         """Unless `same_numbers`, those in the program's own message may change."""
-        self._same_numbers, self._shows_nothing = same_numbers, shows_nothing(best)
-        self._best, self._cause, self._bench = best, cause, bench
+        self._best, self._cause, self._oracle = best.trial, best.cause, best.oracle
+        self._same_numbers = same_numbers
+        self._place = Place.where(best.trial)
         self._kinds: dict[Mark, set[Tensor]] = {}
-        for node, record in best.records.items():
+        for node, record in best.trial.records.items():
             self._kinds.setdefault(best.program.mark(node), set()).update(record.kinds)
-        self._picked = _picked_layers(best)
-        self._strict = {best.program.mark(node) for node in tensor_operands(best, best.stack[-1])}
+        self._picked = _picked_layers(best.trial)
+        self._strict = {best.program.mark(node) for node in tensor_operands(best.trial, best.trial.stack[-1])}
 
     def accepts(self, trial: Trial) -> bool:
-        if not (trial.same_error and self._fails_in_place(trial) and self._keeps_tensors(trial)):
-            return False
-        if shows_nothing(trial) and not self._shows_nothing:
-            return False
-        if any(self._picked.get(mark, cls) != cls for mark, cls in _picked_layers(trial).items()):
-            return False
-        if _layer_inputs(trial) != _layer_inputs(self._best) or _checks_a_tensor(
-            self._best
-        ) > _checks_a_tensor(trial):
-            return False
-        if any(shows(self._best) and not shows(trial) for shows in invariants(self._cause.message)):
+        """Whether the candidate may take the best program's place. The tests that need a run come last."""
+        if not self._is_alike(trial):
             return False
         control = self._cause.following(self._best, trial).control(trial.program)
-        if control is trial.program:  # its oddities have gone, so it failed by luck
+        if control is trial.program:  # its edge values have gone, so it failed by luck
+            return False
+        if control and not self._passes(control, trial):
             return False
         is_seed_dependent = self._cause.fault in (FaultProperty.VALUES, FaultProperty.OTHER)
-        programs = (
-            [control or trial.program, trial.program] if is_seed_dependent else [control] if control else []
+        return not (is_seed_dependent and self._oracle.misses(trial.program, [1] if control else [0, 1]))
+
+    def _is_alike(self, trial: Trial) -> bool:
+        best = self._best
+        return (
+            trial.same_error
+            and self._place.is_reached(trial)
+            and self._keeps_tensors(trial)
+            and self._oracle.kind.keeps(best, trial, same_numbers=self._same_numbers)
+            and all(self._picked.get(mark, cls) == cls for mark, cls in _picked_layers(trial).items())
+            and _layer_inputs(trial) == _layer_inputs(best)
+            and all(holds(trial) or not holds(best) for holds in invariants(self._cause.message))
         )
-        runs = self._bench.run(programs, range(len(programs)), probes=False)
-        return all(self._passes(run, trial) if run.program is control else run.same_error for run in runs)
 
-    def _passes(self, control: Trial, trial: Trial) -> bool:
-        mend = self._cause.mend
-        return gets_through(control, trial) if mend and mend.is_option else control.outcome.passed
-
-    def _fails_in_place(self, trial: Trial) -> bool:
-        """At the same expression or, if that has gone with a wrapper, at one of its callers."""
-        best, error, known = self._best, trial.outcome.error, self._best.outcome.error
-        assert error and known
-        # The words of the user's own message may be private, and must be free to change.
-        is_changed = known.is_own and numbers_in(error.message) != numbers_in(known.message)
-        if not trial.stack or (is_changed and self._same_numbers):
-            return False
-        if is_out_of_memory(known):
-            return True
-        failing, found = best.program.mark(best.stack[-1]), trial.program.mark(trial.stack[-1])
-        if any(trial.program.marks.get(node) is failing for node in trial.program.parent):
-            return found is failing
-        return found in {best.program.mark(node) for node in best.stack}
+    def _passes(self, control: Program, trial: Trial) -> bool:
+        (run,), cure = self._oracle.repeat(control, [0]), self._cause.cure
+        return gets_through(run, trial) if cure and cure.is_option else run.outcome.passed
 
     def _keeps_tensors(self, trial: Trial) -> bool:
         for node, record in trial.records.items():
@@ -120,7 +108,3 @@ def _layer_inputs(trial: Trial) -> tuple[str, ...]:
     frames = trial.outcome.error.frames if trial.outcome.error else ()
     last = next((frame for frame in reversed(frames) if frame.inputs or frame.file is not None), None)
     return last.inputs if last and last.file is None else ()
-
-
-def _checks_a_tensor(trial: Trial) -> bool:
-    return any(tensors(trial.value(node)) for node in trial.checks)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import libcst as cst
 
+from ..knowledge.packages import DATA_CLASSES
 from ..model import Array, Atom, Definition, Object, Tensor, Value, is_model_part, leaves
 from ..syntax.program import Mark, Program
 from ..syntax.prune import is_target
@@ -68,9 +69,7 @@ def _prepares_data(original: Program, repro: Program, time: int) -> bool:
 
 
 def _is_a_table(value: Value | None) -> bool:
-    return _is_data(value) or (
-        isinstance(value, Object) and value.cls.name in ("DataFrame", "Series", "Image")
-    )
+    return _is_data(value) or (isinstance(value, Object) and value.cls.name in DATA_CLASSES)
 
 
 class _Source:

@@ -14,7 +14,7 @@ _ONLY_COUNT = frozenset({"len", "bool", "any", "all", "list", "sorted"})
 
 
 def shows_nothing(trial: Trial) -> bool:
-    """Its own check fails, on no more than a flag or an empty value: what set that is not in the repro."""
+    """Whether its own check fails on no more than a flag or an empty value, whose origin has gone."""
     if not (trial.outcome.error and trial.outcome.error.is_own and trial.stack):
         return False
     program, conditions = trial.program, list(_conditions(trial))

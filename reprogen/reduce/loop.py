@@ -3,14 +3,13 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 
 import libcst as cst
 
-from ..oracle.cause import FaultProperty
+from ..journal import Journal
 from ..oracle.judge import Judge
-from ..oracle.locate import diagnose
-from ..oracle.trial import Bench, Trial
+from ..oracle.reproduction import Reproduction
 from ..syntax.names import own_name, restore_names
 from ..syntax.program import Program
 from ..syntax.prune import is_target, may_have_effect, prune, unused
@@ -21,14 +20,15 @@ from .subject import Pass, Subject
 
 _Candidate = tuple[Hashable, Program]
 _LARGE = 60  # statements
+_OUT_OF_TIME = "The time budget ran out; a larger --budget may give a shorter repro."
 
 
 def size(program: Program) -> int:
-    """Every accepted candidate is smaller than the last, so the loop ends."""
+    """The measure by which every accepted candidate is smaller than the last, so that the loop ends."""
     total = 6 * len(program.statements)
     for node in program.parent:
         if type(node) is cst.Name:
-            total += 2 + (own_name(node.value) != node.value)
+            total += 2 if own_name(node.value) == node.value else 3
         elif type(node) is cst.Integer and _counts_turns(program, node):
             total += 1 + min(value_of(node), 3)
         else:
@@ -46,25 +46,23 @@ def _counts_turns(program: Program, number: cst.Integer) -> bool:
     return isinstance(call, cst.Call) and program.scopes.path(call.func) == "builtins.range"
 
 
-class Reducer:
-    def __init__(
-        self, draft: Trial, bench: Bench, redactor: Redactor, show: Callable[[Program], None]
-    ) -> None:
-        self._bench, self._redactor, self._show = bench, redactor, show
-        self.best = draft
-        self.is_complete = False
-        self.bugs: list[Exception] = []
+def reduced(draft: Reproduction, redactor: Redactor, budget: float | None, journal: Journal) -> Reproduction:
+    """The smallest repro found in `budget` seconds. Without a budget, only the finishing passes run."""
+    reducer = _Reducer(draft, redactor, journal)
+    if budget is not None and not reducer.run(time.monotonic() + budget):
+        journal.note(_OUT_OF_TIME)
+    return reducer.finish()
+
+
+class _Reducer:
+    def __init__(self, draft: Reproduction, redactor: Redactor, journal: Journal) -> None:
+        self._oracle, self._redactor, self._journal = draft.oracle, redactor, journal
         self._tried = {draft.program.code}
         self._refused: set[Hashable] = set()
-        bench.seconds = max(5, 5 * draft.outcome.seconds)
-        self.cause = diagnose(draft, bench)
-        if self.cause.fault is FaultProperty.VALUES and not self.cause.planted:
-            bench.bounds = True
-            draft = next((run for run in bench.run([draft.program], [0]) if run.same_error), draft)
         self._adopt(draft)
 
-    def run(self, deadline: float) -> None:
-        """Stops at the deadline, a `time.monotonic` value, with the best so far."""
+    def run(self, deadline: float) -> bool:
+        """Returns whether no pass helped any more before the deadline, a `time.monotonic` value."""
         for reduction in WHOLESALE if len(self.best.program.statements) > _LARGE else ():
             self._exhaust(reduction, deadline)
         while time.monotonic() < deadline:
@@ -77,19 +75,19 @@ class Reducer:
                 for reduction in (*PASSES, *CAUTIOUS):
                     self._exhaust(reduction, deadline)
                 if self.best is before:
-                    self.is_complete = time.monotonic() < deadline
-                    return
+                    return time.monotonic() < deadline
+        return False
 
-    def finish(self) -> Trial:
+    def finish(self) -> Reproduction:
         """Drop the real values that are not needed, whatever the time."""
         for reduction in FINISHING:
             self._exhaust(reduction, math.inf, must_shrink=False)
         return self.best
 
-    def _adopt(self, trial: Trial) -> None:
-        self.best = trial
-        self._subject = Subject(trial, self.cause, self._redactor)
-        self._judge = Judge(trial, self.cause, self._bench)
+    def _adopt(self, best: Reproduction) -> None:
+        self.best, trial = best, best.trial
+        self._subject = Subject(trial, best.cause, self._redactor)
+        self._judge = Judge(best)
         self._size = size(trial.program)
         program = trial.program
         self._failing_marks = {program.mark(node) for node in trial.stack}
@@ -97,7 +95,7 @@ class Reducer:
         self._undefined = {name.value for name in program.scopes.undefined}
         self._assigned = _attributes_assigned(program)
         self._idle_branches = _idle_branches(program)
-        self._show(program)
+        self._journal.show(program)
 
     def _exhaust(self, reduction: Pass, deadline: float, *, must_shrink: bool = True) -> None:
         while time.monotonic() < deadline and self._improve(reduction, deadline, must_shrink):
@@ -106,15 +104,15 @@ class Reducer:
     def _improve(self, reduction: Pass, deadline: float, must_shrink: bool) -> bool:
         """Candidates run in batches, but the first one that passes wins, however large the batch."""
         candidates = self._until_a_bug(self._candidates(reduction, deadline, must_shrink), reduction)
-        while batch := list(itertools.islice(candidates, self._bench.jobs)):
+        while batch := list(itertools.islice(candidates, self._oracle.runner.jobs)):
             for (key, _), trial in zip(
-                batch, self._bench.run([program for _, program in batch]), strict=True
+                batch, self._oracle.run([program for _, program in batch]), strict=True
             ):
                 self._refused.add(key)
                 self._tried.add(trial.program.code)
                 if self._judge.accepts(trial):
-                    self.cause = self.cause.following(self.best, trial)
-                    self._adopt(trial)
+                    cause = self.best.cause.following(self.best.trial, trial)
+                    self._adopt(Reproduction(trial, cause, self._oracle))
                     return True
         return False
 
@@ -125,7 +123,7 @@ class Reducer:
         except Exception as bug:
             if reduction in FINISHING:
                 raise
-            self.bugs.append(bug)
+            self._journal.skipped(bug)
 
     def _candidates(self, reduction: Pass, deadline: float, must_shrink: bool) -> Iterator[_Candidate]:
         for changes in reduction(self._subject):

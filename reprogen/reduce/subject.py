@@ -8,6 +8,7 @@ import libcst as cst
 
 from ..model import Definition, Object, Value
 from ..oracle.cause import Cause
+from ..oracle.protection import Protection
 from ..oracle.trial import Trial
 from ..syntax.names import WorkingNames
 from ..syntax.tree import Expression, Node, Proposal, last_name, statements
@@ -44,6 +45,7 @@ class Subject:
         self.open, self.expressions = trial.open, trial.expressions
         self.value, self.tensor = trial.value, trial.tensor
         self.failing = trial.stack[-1]
+        self.protection = Protection(trial, cause)
         self.names = WorkingNames(self.program)
 
     def is_constant(self, node: Node) -> bool:

@@ -7,20 +7,21 @@ from dataclasses import replace
 import libcst as cst
 
 from ..child.installation import Installation
-from ..draft.drafter import Drafter
-from ..draft.plan import Plan
 from ..finish.anonymise.anonymiser import anonymised
 from ..finish.anonymise.review import review
 from ..finish.anonymise.vocabulary import Vocabulary
 from ..finish.anonymise.wording import public_message, public_type
-from ..model import Raised
-from ..oracle.signature import headline
+from ..finish.findings import Findings
+from ..knowledge.adapters import frameworks_among
+from ..model import Raised, Recording
+from ..oracle.controls import Control
+from ..oracle.messages import headline
+from ..oracle.reproduction import Reproduction
 from ..privacy.masks import scrub
 from ..result import Condition, Failure, Result, Status
-from ..syntax.program import Mark, Program
+from ..syntax.program import Program
 from ..text.prose import one_line
 from .layout import format_program
-from .original import circumstances, frameworks
 from .post import post
 from .repro import CONFIRMED, CONFIRMED_WITH_VALUES, repro_file
 
@@ -30,78 +31,84 @@ _NOT_CHECKED = "It was confirmed to fail in a fresh interpreter (cause not check
 _PARTIAL = "The repro starts inside the failing computation, so the cause may lie in code that it leaves out."
 _STANDS_ALONE = "The script below needs no data or other files, and its inputs are random."
 _NEEDS_VALUES = "The script below needs the `values-*.pt` files that go with this post, which hold real data."
+_IS_DATA = "WARNING: the values-*.pt files hold your real data. Share them only if you may."
+_NOT_CONFIRMED = "**Not confirmed:** the script below is not known to show this error."
 
 
 class Reporter:
-    def __init__(self, drafter: Drafter, vocabulary: Vocabulary, installation: Installation) -> None:
-        self._vocabulary = vocabulary
-        self._drafter, self._installation = drafter, installation
-        self._failure = circumstances(drafter)
+    """Writes the results for one original."""
 
-    def claim(
-        self,
-        program: Program,
-        plan: Plan,
-        error: Raised,
-        versions: Mapping[str, str],
-        values: Mapping[str, bytes],
-    ) -> Result:
-        """The result as it will be if its very code is confirmed. `error` is the program's own."""
-        failure = replace(
-            self._failure, type=error.type, message=one_line(scrub(headline(error.message)), _MAX_MESSAGE)
-        )
-        verdict = CONFIRMED_WITH_VALUES if values else CONFIRMED
-        result = self._result(
-            Status.CONFIRMED, "The repro fails the same way.", program, failure, verdict, versions
-        )
-        notes = [_PARTIAL] * plan.partial
-        for name in sorted(frameworks(_paths(self._drafter.program)) - frameworks(_paths(program))):
-            notes.append(f"The original ran under {name}; the repro does without.")
-        return replace(result, level=plan.level, values=values, notes=tuple(notes))
+    def __init__(
+        self, vocabulary: Vocabulary, recording: Recording, circumstances: Failure, installation: Installation
+    ) -> None:
+        """`circumstances` says when the original failed, and has no type or message yet."""
+        self._vocabulary, self._recording = vocabulary, recording
+        self._circumstances, self._installation = circumstances, installation
 
-    def confirmed(self, claim: Result, error: Raised) -> Result:
+    def claim(self, repro: Reproduction) -> Result:
+        """The result as it will be if its very `code` is confirmed."""
+        run, values = repro.trial.outcome.recording, repro.oracle.runner.files(repro.program.code)
+        assert run and run.error
+        message = one_line(scrub(headline(run.error.message)), _MAX_MESSAGE)
+        failure = replace(self._circumstances, type=run.error.type, message=message)
+        result = Result(
+            status=Status.CONFIRMED, reason="The repro fails the same way.", failure=failure, values=values
+        )
+        return self._filled(
+            result, repro.program, CONFIRMED_WITH_VALUES if values else CONFIRMED, run.versions
+        )
+
+    def confirmed(self, claim: Result, program: Program, error: Raised, found: Findings) -> Result:
+        """The claim with its findings and its post. `error` is that of the confirming run."""
+        notes = [_PARTIAL] if found.is_partial else []
+        dropped = frameworks_among(_paths(self._vocabulary.source)) - frameworks_among(_paths(program))
+        notes += [f"The original ran under {name}; the repro does without." for name in sorted(dropped)]
+        result = replace(
+            claim,
+            level=found.level,
+            cause_kept=found.cause_kept,
+            what_matters=(self._condition(found.control, program),) if found.control else (),
+            experiments=found.experiments,
+            notes=(*notes, _IS_DATA) if claim.values else tuple(notes),
+        )
         needs = _NEEDS_VALUES if claim.values else _STANDS_ALONE
-        sentences = [needs, _CAUSE_KEPT if claim.cause_kept else _NOT_CHECKED, *claim.notes]
-        return replace(claim, markdown=post(claim, sentences, error.traceback))
+        sentences = [needs, _CAUSE_KEPT if found.cause_kept else _NOT_CHECKED, *notes]
+        return replace(result, markdown=post(result, sentences, error.traceback))
 
     def unconfirmed(self, program: Program, reason: str, status: Status = Status.UNCONFIRMED) -> Result:
-        vocabulary, versions = self._vocabulary, self._drafter.recording.versions
-        message = public_message(vocabulary, self._installation)
-        failure = replace(self._failure, type=public_type(vocabulary), message=message)
-        program = anonymised(program, vocabulary)
-        result = self._result(status, reason, program, failure, f"NOT CONFIRMED. {reason}", versions)
-        return _with_unconfirmed_post(result)
+        """The result for a program that may still be private, and is anonymised without a test."""
+        return self.handed_on(anonymised(program, self._vocabulary), reason, status)
 
-    def condition(self, fact: str, change: str, mark: Mark) -> Condition:
-        marks = self._drafter.program.marks
+    def handed_on(self, public: Program, reason: str, status: Status = Status.UNCONFIRMED) -> Result:
+        """The result for an anonymised program that is not known to show the error."""
+        message = public_message(self._vocabulary, self._installation)
+        failure = replace(self._circumstances, type=public_type(self._vocabulary), message=message)
+        result = Result(status=status, reason=reason, failure=failure)
+        result = self._filled(result, public, f"NOT CONFIRMED. {reason}", self._recording.versions)
+        return replace(result, markdown=post(result, [_NOT_CONFIRMED, reason], ""))
+
+    def _condition(self, control: Control, program: Program) -> Condition:
+        mark, marks = program.origin(control.node), program.marks
         home = "the original" if mark.file == 0 else "a module of the original"
         place = f", from {marks.place(mark)} of {home}" if mark.line else ""
-        path = self._drafter.recording.files[mark.file].path if mark.file is not None else None
-        text = f"{fact}{place}. {change}, the repro runs to its end."
-        if marks.prepared or not mark.line:  # its lines are not those of a file
+        text = f"{control.fact}{place}. {control.intervention.wording}, the repro runs to its end."
+        if marks.prepared or not mark.line or mark.file is None:  # its lines are not those of a file
             return Condition(text=text)
-        return Condition(text=text, file=path, line=mark.line)
+        return Condition(text=text, file=self._recording.files[mark.file].path, line=mark.line)
 
-    def _result(
-        self,
-        status: Status,
-        reason: str,
-        program: Program,
-        failure: Failure,
-        verdict: str,
-        seen: Mapping[str, str],
-    ) -> Result:
-        code, recording = format_program(program), self._drafter.recording
-        packages = sorted({path.partition(".")[0] for path in _paths(program)} - {"torch"})
-        versions = _public_versions(seen) | {
-            p: v for p in packages if (v := recording.imported.get(p)) and _is_package(p)
+    def _filled(self, result: Result, program: Program, verdict: str, seen: Mapping[str, str]) -> Result:
+        """The result with the repro's file, and all that follows from it."""
+        assert result.failure
+        code, recording = format_program(program), self._recording
+        packages = {path.partition(".")[0] for path in _paths(program)} - {"torch", *sys.stdlib_module_names}
+        versions = {key: value for key, value in seen.items() if key != "gpu"} | {
+            "device": seen.get("gpu", "CPU")
         }
-        return Result(
-            status=status,
-            reason=reason,
-            code=repro_file(code or "pass", failure, versions, verdict),
-            failure=failure,
-            review=review(program, self._drafter.redactor),
+        versions |= {name: version for name in sorted(packages) if (version := recording.imported.get(name))}
+        return replace(
+            result,
+            code=repro_file(code or "pass", result.failure, versions, verdict),
+            review=review(program, self._vocabulary.redactor),
             versions=versions,
             original_lines=sum(_code_lines(source.text) for source in recording.files),
             lines=_code_lines(code),
@@ -109,39 +116,8 @@ class Reporter:
         )
 
 
-def unconfirmed_post(
-    program: Program, vocabulary: Vocabulary, reason: str, seen: Mapping[str, str], installation: Installation
-) -> Result:
-    """For code whose posted error does not show on this machine. The program has been anonymised."""
-    failure = Failure(type=public_type(vocabulary), message=public_message(vocabulary, installation))
-    code, versions = format_program(program), _public_versions(seen)
-    result = Result(
-        status=Status.UNCONFIRMED,
-        reason=reason,
-        code=repro_file(code, failure, versions, f"NOT CONFIRMED. {reason}"),
-        failure=failure,
-        review=review(program, vocabulary.redactor),
-        versions=versions,
-        lines=_code_lines(code),
-    )
-    return _with_unconfirmed_post(result)
-
-
-def _with_unconfirmed_post(result: Result) -> Result:
-    sentences = ["**Not confirmed:** the script below is not known to show this error.", result.reason]
-    return replace(result, markdown=post(result, sentences, ""))
-
-
-def _public_versions(seen: Mapping[str, str]) -> dict[str, str]:
-    return {key: value for key, value in seen.items() if key != "gpu"} | {"device": seen.get("gpu", "CPU")}
-
-
 def _code_lines(text: str) -> int:
     return sum(bool(line.strip()) and not line.lstrip().startswith("#") for line in text.splitlines())
-
-
-def _is_package(name: str) -> bool:
-    return name not in sys.stdlib_module_names
 
 
 def _paths(program: Program) -> set[str]:

@@ -53,8 +53,13 @@ def quoted_value(tensor: Tensor, name: str, number: int | None) -> list[tuple[st
 
 
 def without_edge_values(program: Program) -> Program:
+    """The program with plain random tensors; the very same one if it has no others."""
+    return program.edit(plain_values(program))
+
+
+def plain_values(program: Program) -> Changes:
+    """The changes that take the planted values and the recorded scale out."""
     changes: Changes = {s: None for s in program.statements if program.mark(s).planted}
-    changes |= {
+    return changes | {
         node: build.expression(code) for node in program.parent if (code := program.mark(node).unscaled)
     }
-    return program.edit(changes)

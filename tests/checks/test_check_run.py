@@ -6,8 +6,8 @@ import pytest
 
 import reprogen
 from reprogen.checks.header import read_header
-from reprogen.checks.rerun import is_as_stated
 from reprogen.model import Raised
+from reprogen.oracle.target import Target
 from reprogen.privacy.masks import scrub
 from reprogen.report.repro import CONFIRMED, repro_file
 
@@ -87,5 +87,8 @@ def test_a_header_is_matched_through_its_masks(written: str, raised: str, expect
         repro_file("pass", failure, dict.fromkeys(("python", "system", "device"), "x"), CONFIRMED)
     )
     assert header
-    assert is_as_stated(header, Raised("torch.OutOfMemoryError", raised)) is expected
-    assert not is_as_stated(header, Raised("ValueError", raised))
+    assert (
+        Target.stated(header.type, header.message).matches(Raised("torch.OutOfMemoryError", raised))
+        is expected
+    )
+    assert not Target.stated(header.type, header.message).matches(Raised("ValueError", raised))

@@ -8,7 +8,7 @@ import reprogen
 from reprogen.errors import InputError
 from reprogen.inputs.nodata.inputs import parse_inputs
 from reprogen.inputs.posts.prepare import prepare_post
-from reprogen.oracle.signature import headline
+from reprogen.oracle.messages import headline
 from reprogen.runner.pool import Job
 
 POSTS = Path(__file__).with_name("posts")

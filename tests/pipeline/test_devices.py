@@ -2,12 +2,13 @@
 
 import pytest
 import torch
+from reprogen.oracle.signature import signature
 
 from reprogen.child import environment
 from reprogen.finish.devices import on_device
 from reprogen.finish.experiments import variations
 from reprogen.model import Frame, Raised
-from reprogen.oracle.signature import is_asynchronous, signature
+from reprogen.oracle.kinds.device_assert import is_asynchronous
 from reprogen.report.layout import format_program
 from reprogen.runner.pool import Job
 from reprogen.syntax.build import parse

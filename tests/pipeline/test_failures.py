@@ -1,11 +1,11 @@
 """Every way to fail: crashes, caught errors, threads, processes, NaNs, warnings and luck."""
 
 import pytest
+from reprogen.oracle.signature import signature
 from support import body, write
 
 import reprogen
 from reprogen.finish.seeding import steadied
-from reprogen.oracle.signature import signature
 from reprogen.oracle.trial import Bench
 from reprogen.runner.pool import Job
 from reprogen.syntax.build import parse

@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from reprogen.oracle.signature import signature
 from support import body, install, new_environment, run, site_of, write
 
 import reprogen
 from reprogen.cli import main
 from reprogen.finish.seeding import steadied
-from reprogen.oracle.signature import signature
 from reprogen.oracle.trial import Bench
 from reprogen.runner.interpreter import active_python, survey
 from reprogen.runner.pool import Job

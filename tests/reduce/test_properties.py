@@ -6,10 +6,12 @@ import libcst as cst
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reprogen.oracle.locate import diagnose
-from reprogen.oracle.signature import signature
-from reprogen.oracle.trial import Bench
-from reprogen.reduce.loop import Reducer, size
+from reprogen.journal import Journal
+from reprogen.oracle.candidate_runner import CandidateRunner
+from reprogen.oracle.locate import located
+from reprogen.oracle.oracle import Oracle
+from reprogen.progress import ProgressReporter
+from reprogen.reduce.loop import reduced, size
 from reprogen.reduce.passes import CAUTIOUS, FINISHING, PASSES, WHOLESALE
 from reprogen.reduce.subject import Subject
 from reprogen.runner.pool import Job
@@ -34,22 +36,22 @@ STEPS = [
 ]
 
 
-def first_trial(pool, steps):
+def draft_of(pool, steps):
     lines = ["import torch", "from torch import nn", "x = torch.randn(3, 4)", *steps, "x @ torch.ones(5)"]
     program = Program(parse("\n".join(lines)), Marks())
-    bench = Bench(pool, signature(pool.run([Job(program.code, 30)])[0].error), {}, jobs=2)
-    return bench.once(program), bench
+    oracle = Oracle.of(pool.run([Job(program.code, 30)])[0].error, CandidateRunner(pool, 2))
+    return located(oracle.once(program), oracle).allowed(30)
 
 
 @settings(max_examples=12, **SEEDED)
 @given(st.lists(st.sampled_from(STEPS), min_size=2, max_size=5))
 def test_every_pass_proposes_code_that_compiles(pool, steps):
-    trial, bench = first_trial(pool, steps)
-    subject = Subject(trial, diagnose(trial, bench), REDACTOR)
+    draft = draft_of(pool, steps)
+    subject = Subject(draft.trial, draft.cause, REDACTOR)
     for reduction in (*WHOLESALE, *PASSES, *CAUTIOUS, *FINISHING):
         for changes in reduction(subject):
             try:
-                code = trial.program.edit(changes).code
+                code = draft.program.edit(changes).code
             except cst.CSTValidationError:  # the loop drops these
                 continue
             assert compile(code, reduction.__name__, "exec")
@@ -58,9 +60,9 @@ def test_every_pass_proposes_code_that_compiles(pool, steps):
 @settings(max_examples=5, **SEEDED)
 @given(st.lists(st.sampled_from(STEPS), min_size=1, max_size=3))
 def test_the_reducer_ends_with_a_smaller_program_that_fails_alike(pool, steps):
-    trial, bench = first_trial(pool, steps)
-    reducer = Reducer(trial, bench, REDACTOR, lambda program: None)
-    reducer.run(math.inf)
-    assert reducer.is_complete
-    assert size(reducer.best.program) < size(trial.program)
-    assert bench.once(reducer.finish().program).same_error
+    draft = draft_of(pool, steps)
+    journal = Journal(ProgressReporter(None))
+    repro = reduced(draft, REDACTOR, math.inf, journal)
+    assert journal.notes == []
+    assert size(repro.program) < size(draft.program)
+    assert draft.oracle.once(repro.program).same_error

@@ -5,10 +5,12 @@ from textwrap import dedent
 
 import pytest
 
-from reprogen.finish.seeding import steadied
-from reprogen.oracle.signature import signature
-from reprogen.oracle.trial import Bench
-from reprogen.reduce.loop import Reducer
+from reprogen.journal import Journal
+from reprogen.oracle.candidate_runner import CandidateRunner
+from reprogen.oracle.locate import located
+from reprogen.oracle.oracle import Oracle
+from reprogen.progress import ProgressReporter
+from reprogen.reduce import loop
 from reprogen.report.layout import format_program
 from reprogen.runner.pool import Job
 from reprogen.syntax.build import parse
@@ -20,12 +22,12 @@ IMPORTS = "import torch\nfrom torch import nn\n"
 
 def reduced(pool, code, jobs=2):
     program = Program(parse(IMPORTS + dedent(code)), Marks())
-    target = signature(pool.run([Job(program.code, 30)])[0].error)
-    bench = Bench(pool, target, {}, jobs=jobs)
-    reducer = Reducer(bench.once(program), bench, Redactor([], [], [], []), lambda program: None)
-    bench.seconds = 30
-    reducer.run(math.inf)
-    lines = format_program(reducer.finish().program).splitlines()
+    oracle = Oracle.of(pool.run([Job(program.code, 30)])[0].error, CandidateRunner(pool, jobs))
+    draft, journal = located(oracle.once(program), oracle).allowed(30), Journal(ProgressReporter(None))
+    lines = format_program(
+        loop.reduced(draft, Redactor([], [], [], []), math.inf, journal).program
+    ).splitlines()
+    assert journal.notes == []
     return "\n".join(line for line in lines if line and not line.startswith(("import", "from")))
 
 
@@ -148,13 +150,3 @@ def test_the_cause_stays(pool, draft, kept, gone):
     code = reduced(pool, draft)
     assert [part for part in kept if part not in code] == [], code
     assert [part for part in gone if part in code] == [], code
-
-
-def test_a_chancy_failure_is_seeded(pool):
-    program = Program(parse(IMPORTS + "torch.ones(6)[torch.randint(8, (1,)).clamp(max=6)]"), Marks())
-    runs = pool.run([Job(program.code, 30, seed) for seed in range(12)])
-    bench = Bench(pool, signature(next(run.error for run in runs if run.error)), {}, jobs=2)
-    draft = next(trial for trial in bench.repeat(program, 12) if trial.same_error)
-    seeded = steadied(draft, bench).trial.program
-    assert "torch.manual_seed(" in seeded.code
-    assert all(trial.same_error for trial in bench.repeat(seeded, 6))

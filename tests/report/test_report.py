@@ -3,8 +3,6 @@
 import pytest
 
 from reprogen import Failure, Result, Status
-from reprogen.model import Frame, Raised
-from reprogen.oracle.signature import headline, same_failure, signature
 from reprogen.privacy.masks import scrub
 from reprogen.privacy.numbers import two_digits
 from reprogen.report.layout import format_program
@@ -121,36 +119,6 @@ def test_the_censor_shows_only_what_the_source_does():
     assert [two_digits(1234, direction) for direction in (-1, 0, 1)] == [1200, 1200, 1300]
 
 
-def raised(message, function="linear"):
-    return signature(Raised("RuntimeError", message, (Frame("torch.nn.functional", function, 1),)))
-
-
-@pytest.mark.parametrize(
-    ("a", "b", "same"),
-    [
-        ("is at version 2; expected version 1", "is at version 5; expected version 4", True),
-        ("<Net at 0x7f01> in /home/a/x.py", "<Net at 0x55aa> in /tmp/repro.py", True),
-        ("found tensor([0.1, nan])", "found tensor([nan, 0.7])", True),
-        ("16x4608 and 2048x128", "16x1024 and 2048x128", False),
-        ("loading failed:\n\tsize mismatch", "loading failed:\n\tMissing key(s)", False),
-    ],
-)
-def test_same_failure(a, b, same):
-    assert same_failure(raised(a), raised(b), {}) == same
-
-
-def test_another_function_is_another_failure():
-    assert not same_failure(raised("x"), raised("x", "embedding"), {})
-
-
-def test_a_stand_in_matches_the_private_string():
-    assert same_failure(raised("no key 'Jane'"), raised("no key 'text1'"), {"Jane": "text1"})
-
-
-def test_headline():
-    assert headline("\n first:\n second\n third") == "first: second"
-
-
 def test_layout():
     code = "import torch\nimport math\nx__2=1\nif x__2: a=1\nelif b: a=2\nelse: a=3\n"
     code += "class A:\n  def __init__(s,n):s.n=n\nA(3)"
@@ -158,11 +126,3 @@ def test_layout():
         "import math\n\nimport torch\n\n\nclass A:\n    def __init__(s, n):\n        s.n = n\n\n\n"
         "x = 1\nif x:\n    a = 1\nelif b:\n    a = 2\nelse:\n    a = 3\nA(n=3)\n"
     )
-
-
-def test_what_a_compiled_call_raised_is_part_of_the_failure():
-    def error(sizes):
-        message = f"RuntimeError when making fake tensor call\n  linear(x): got RuntimeError('{sizes}')"
-        return signature(Raised("TorchRuntimeError", message))
-
-    assert error("[7, 6] X [7, 3]") != error("[7, 2] X [7, 3]")

@@ -5,7 +5,7 @@ from functools import cached_property
 import libcst as cst
 
 from ...model import Raised
-from ...oracle.signature import numbers_in
+from ...oracle.messages import headline, numbers_in
 from ...syntax.program import Mark, Program
 from ...syntax.tree import Node, last_name, walk
 from ...synth.redactor import Redactor
@@ -70,7 +70,7 @@ class Vocabulary:
 
     @cached_property
     def quoted_numbers(self) -> set[int]:
-        return numbers_in(self.error.message) if self.error else set()
+        return set(numbers_in(headline(self.error.message))) if self.error else set()
 
 
 def asks_by_name(program: Program, text: cst.SimpleString) -> bool:

@@ -1,11 +1,13 @@
-"""The original's message is data. What may be published of it is the wording that Python, torch or the
-script has in its own source, with sizes and names between."""
+"""Mask the original's error for an unconfirmed result.
+
+Its message is data. What may be published of it is the wording that Python, torch or the script has in its
+own source, with sizes and names between.
+"""
 
 import builtins
 import contextlib
 import functools
 import re
-import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +18,8 @@ from ...cancellation import stop_if_cancelled
 from ...child.installation import Installation
 from ...knowledge.torch_words import is_torch_word
 from ...model import Raised
-from ...oracle.signature import headline, masked
+from ...oracle.kinds import kind_of
+from ...oracle.messages import headline, masked
 from ...privacy.masks import scrub
 from ...syntax.tree import value_of
 from .vocabulary import Vocabulary
@@ -41,14 +44,9 @@ def public_type(vocabulary: Vocabulary) -> str:
     assert error
 
     def is_known(name: str) -> bool:
-        return (
-            "." in name
-            or hasattr(builtins, name)
-            or hasattr(signal, name)
-            or vocabulary.redactor.is_name(name)
-        )
+        return "." in name or hasattr(builtins, name) or vocabulary.redactor.is_name(name)
 
-    if not error.frames or error.type == "NotFinite":
+    if not error.frames or kind_of(error).has_public_message:
         return error.type or "Error"
     return next(filter(is_known, (error.type, *error.bases)), "Exception")
 
@@ -56,7 +54,7 @@ def public_type(vocabulary: Vocabulary) -> str:
 def public_message(vocabulary: Vocabulary, installation: Installation) -> str:
     error = vocabulary.error
     assert error
-    if error.type == "NotFinite" or "Crash" in error.bases:  # reprogen's own words, and the system's
+    if kind_of(error).has_public_message:
         return error.message
     text = masked(headline(error.message)[:_MAX_CHARACTERS])
     spans, nearby = _own_wording(text, vocabulary), set[str]()

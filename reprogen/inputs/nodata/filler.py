@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...errors import InputError
+from ...oracle.messages import headline
 from ...oracle.posted import Target
-from ...oracle.signature import headline
 from ...prepared import ADDED, Lack, Prepared
 from ...result import Status
 from ...runner.pool import Job, Outcome, Pool

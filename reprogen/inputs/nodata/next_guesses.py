@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from ...model import Raised
-from ...oracle.posted import Target, dtypes_in, numbers
-from ...oracle.signature import headline
+from ...oracle.messages import dtypes_in, headline, numbers_in
+from ...oracle.posted import Target
 from .clues import Clues, shapes_in
 from .inputs import Spec
 from .sketch import BATCH, LABELS, LENGTHS, ROWS, Guess
@@ -93,7 +93,7 @@ def varied(guess: Guess, target: Target | None, clues: Clues) -> Iterator[Guess]
                 batched = _swapped(guess, {guess.sizes[BATCH]: whole[0]}, samples=False)
                 yield from _shaped(batched, is_label, whole[1:])
     if batch := clues.batch:  # the last batch is short
-        for rest in dict.fromkeys([*(n for n in numbers(message) if 0 < n < batch), 1]):
+        for rest in dict.fromkeys([*(n for n in numbers_in(message) if 0 < n < batch), 1]):
             yield replace(guess, sizes={**guess.sizes, ROWS: 2 * batch + rest})
     yield from _labels(guess, [], clues)
     if image := _image(guess):

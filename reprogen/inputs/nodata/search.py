@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ...model import Raised, tensors
+from ...oracle.messages import headline
+from ...oracle.oracle import is_refusal
 from ...oracle.posted import Target
-from ...oracle.signature import headline, is_refusal
 from ...runner.pool import Outcome
 from .clues import Clues
 from .next_guesses import is_about_data, steered, varied

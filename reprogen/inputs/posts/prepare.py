@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...errors import InputError
 from ...oracle.posted import target_of
-from ...oracle.signature import signature
+from ...oracle.target import Target
 from ...prepared import Prepared
 from ...runner.pool import Pool
 from ...text.prose import numbered
@@ -131,4 +131,6 @@ def _differs(attempt: Attempt, other: Attempt) -> bool:
     """A reading that leaves a name without a value cannot be the author's."""
     if attempt.error and "NameError" in attempt.error.bases:
         return False
-    return (attempt.error and signature(attempt.error)) != (other.error and signature(other.error))
+    return (attempt.error and Target.recorded(attempt.error)) != (
+        other.error and Target.recorded(other.error)
+    )

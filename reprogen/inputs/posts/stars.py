@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice, product
 
 from ...errors import InputError
-from ...oracle.posted import numbers
+from ...oracle.messages import numbers_in
 from ...text.python import bound_names
 from .statements import Statement, fragment
 
@@ -36,7 +36,7 @@ def versions(
         code = re.sub(r"(['\"]).*?\1|#.*", "", statement.text)
         for word in re.findall(r"(?<![\w.])(?:self\.)?\w+(?![\w.]|\s*=[^=])", code):
             if word.isdigit() and _TAKES_A_SIZE.search(code):
-                choices[word] = _products(word, numbers(message))
+                choices[word] = _products(word, numbers_in(message))
             elif word not in known and any(
                 re.fullmatch(rf"{re.escape(n)}(-?\d+|[ijk])", word) for n in lists
             ):

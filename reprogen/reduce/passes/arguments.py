@@ -1,6 +1,5 @@
 """Drop parameters, results, options and the elements of containers."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import libcst as cst
@@ -11,19 +10,6 @@ from ...syntax.tree import Changes, Node, Proposal, code_of, dotted, find, last_
 from ...synth.naming import hint_for
 from ..subject import Subject
 from .delete import runs
-
-# Dropping these could bring about the same error by another way.
-_PROTECTIVE = frozenset(
-    {"retain_graph", "create_graph", "use_reentrant", "enforce_sorted", "strict", "ignore_index", "eps"}
-)
-# Without these, a run would take much longer, or leave files.
-_CHEAPER = re.compile(
-    r"^(backend|logger|enable_checkpointing|dim)$|^(n|max)_|_(size|dim|layers?|heads?|model|ff|kv)$"
-)
-# These say what a call means, even where the failure does not depend on them.
-_TELLING = frozenset({"dim", "dims", "axis"})
-# The failing layer keeps its options, since one that is missing could be a second bug. These cannot.
-_HARMLESS = frozenset({"dropout", "weight_decay", "label_smoothing", "momentum", "nesterov"})
 
 
 def drop_parameters(subject: Subject) -> Iterator[Proposal]:
@@ -137,27 +123,12 @@ def drop_elements(subject: Subject) -> Iterator[Proposal]:
             items = node.elements
         elif isinstance(node, cst.FormattedString):
             items = node.parts
-        free = [item for item in items if item not in subject.open and not _is_the_state(subject, item)]
+        free = [
+            item for item in items if item not in subject.open and not subject.protection.keeps_element(item)
+        ]
         for run in runs(free):
-            if len(run) < len(items) or _key(subject.program.parent[node]) == "state":
+            if len(run) < len(items) or not subject.protection.keeps_an_element(node):
                 yield dict.fromkeys(run)
-
-
-def _is_the_state(subject: Subject, item: Node) -> bool:
-    """A checkpoint without it would fail to load for a reason of its own."""
-    if last_name(subject.failing) != "load_state_dict":
-        return False
-    value, holder = getattr(item, "value", None), subject.program.parent[subject.program.parent[item]]
-    is_whole = "Missing key" in subject.cause.message and last_name(value) == "state_dict"
-    return (
-        is_whole
-        or _key(item) in ("state", "param_groups", "params")
-        or _key(holder) in ("param_groups", "params")
-    )
-
-
-def _key(entry: Node) -> str:
-    return str(getattr(getattr(entry, "key", None), "raw_value", ""))
 
 
 def _is_a_collection(subject: Subject, node: cst.Dict | cst.List | cst.Tuple) -> bool:
@@ -180,17 +151,8 @@ def drop_options(subject: Subject) -> Iterator[Proposal]:
         is_failing = call is subject.failing or (
             isinstance(made, Object) and made.serial in subject.failing_layers
         )
+        is_failing = is_failing and not subject.definition(subject.value(call.func))
         options = [argument for argument in call.args if argument.keyword and argument not in subject.open]
-        options = [
-            option
-            for option in options
-            if dotted(option.keyword) not in {*_PROTECTIVE, *_TELLING, subject.cause.fault.value}
-        ]
-        callee = subject.value(call.func)
-        is_foreign_model = isinstance(callee, Object) and callee.cls.module.startswith("transformers")
-        if last_name(call).endswith(("Config", "compile", "Trainer")):
-            options = [option for option in options if not _CHEAPER.search(dotted(option.keyword))]
-        if is_failing and not (subject.definition(callee) or is_foreign_model):
-            options = [option for option in options if dotted(option.keyword) in _HARMLESS]
+        options = [o for o in options if not subject.protection.keeps_option(call, o, is_failing=is_failing)]
         for run in runs(options):
             yield dict.fromkeys(run)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from ...knowledge.torch_api import SPLITS
 from ...model import Atom
-from ...oracle.cause import FaultProperty
+from ...oracle.fault import FaultProperty
 from ...syntax import build
 from ...syntax.prune import jumps
 from ...syntax.tree import (
@@ -22,8 +23,6 @@ from ...syntax.tree import (
     value_of,
 )
 from ..subject import Subject
-
-_SPLITS = ("split", "chunk", "unbind")
 
 
 def unwrap_blocks(subject: Subject) -> Iterator[Proposal]:
@@ -113,6 +112,6 @@ def _bind_turn(subject: Subject, target: Node, iterable: Expression, turn: int) 
                 build.assignment(part, e.value, carry) for part, e in zip(parts, item.elements, strict=True)
             ]
         return [build.assignment(target, item, carry)]
-    if isinstance(iterable, cst.Name | cst.Attribute | cst.Subscript) or last_name(iterable) in _SPLITS:
+    if isinstance(iterable, cst.Name | cst.Attribute | cst.Subscript) or last_name(iterable) in SPLITS:
         return [build.assignment(target, build.expression(f"it[{turn}]", carry, it=iterable), carry)]
     return None

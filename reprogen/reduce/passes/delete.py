@@ -1,15 +1,11 @@
 """Delete statements."""
 
-import difflib
-import re
 from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from ...model import Tensor
-from ...oracle.cause import FaultProperty
 from ...syntax.prune import unused
-from ...syntax.tree import Import, Node, Proposal, Statement, dotted, find, last_name, statements, walk
+from ...syntax.tree import Import, Node, Proposal, Statement, dotted, last_name, statements, walk
 from ..subject import Subject
 
 
@@ -81,53 +77,7 @@ def _may_go(subject: Subject, statement: Statement) -> bool:
     inner = (
         [statement] if is_definition else [node for node in walk(statement) if isinstance(node, Statement)]
     )
-    return not any(
-        _protects(subject, s) or _is_discarded_mend(subject, s) or _is_near_miss(subject, s) for s in inner
-    )
-
-
-def _protects(subject: Subject, statement: Statement) -> bool:
-    """Without `zero_grad` or `eval`, the same error could come from a bug that the user does not have."""
-    name = last_name(statement.value) if isinstance(statement, cst.Expr) else ""
-    if name == "zero_grad":
-        return subject.cause.fault is FaultProperty.VALUES and ".step(" in subject.program.code
-    return name == "eval" and bool(re.search(r"(Batch|Instance)Norm", subject.program.code))
-
-
-def _is_discarded_mend(subject: Subject, statement: Statement) -> bool:
-    """`x.to(device)` as a statement does nothing, and is the very bug if `x` goes on to fail."""
-    match statement:
-        case cst.Expr(cst.Call(cst.Attribute(cst.Name() as receiver, cst.Name(name))) as call):
-            before, after = subject.tensor(receiver), subject.tensor(call)
-            variable = subject.program.scopes.variable.get(receiver)
-        case _:
-            return False
-    if not (before and after and variable) or name.endswith("_") or len(variable.reads) < 2:
-        return False
-
-    def essence(tensor: Tensor) -> object:
-        properties = {
-            FaultProperty.DEVICE: tensor.device,
-            FaultProperty.DTYPE: tensor.dtype,
-            FaultProperty.LAYOUT: tensor.contiguous,
-            FaultProperty.GRADIENT: tensor.requires_grad,
-            FaultProperty.VALUES: id(tensor),
-        }
-        return properties.get(subject.cause.fault, tensor.shape)
-
-    return essence(before) != essence(after)
-
-
-def _is_near_miss(subject: Subject, statement: Statement) -> bool:
-    """It defines a name that is all but the one that the error misses, such as `foward`."""
-    if not re.search(r"missing|no attribute|not defined", subject.cause.message):
-        return False
-    targets = (
-        [t.target for t in find(statement, cst.AssignTarget)] if isinstance(statement, cst.Assign) else []
-    )
-    defined = [last_name(node) for node in (*targets, getattr(statement, "name", None))]
-    missed = re.findall(r"['\"](\w+)['\"]", subject.cause.message)[-1:]
-    return any(name not in missed and difflib.get_close_matches(name, missed, cutoff=0.8) for name in defined)
+    return not any(map(subject.protection.keeps_statement, inner))
 
 
 def _leaves_names_undefined(subject: Subject, run: Sequence[Node]) -> bool:

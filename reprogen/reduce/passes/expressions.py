@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from ...knowledge.torch_api import RESHAPES
 from ...model import Container, Object, Tensor, Value
-from ...oracle.cause import FaultProperty
+from ...oracle.fault import FaultProperty
 from ...oracle.judge import agree
 from ...syntax import build
 from ...syntax.prune import is_target
@@ -14,11 +15,6 @@ from ..subject import Subject
 from .delete import runs
 
 _MAX_PARTS = 4
-_RESHAPES = frozenset(
-    """
-    view reshape expand expand_as squeeze flatten interpolate narrow bincount unique nonzero masked_select
-    """.split()  # noqa: SIM905
-)
 
 
 def unwrap_expressions(subject: Subject) -> Iterator[Proposal]:
@@ -134,7 +130,7 @@ def _would_adapt(subject: Subject, node: Expression, part: Expression) -> bool:
     between = [
         outer for outer in program.ancestors(part) if outer is node or node in program.ancestors(outer)
     ]
-    return any(isinstance(outer, cst.Subscript) or last_name(outer) in _RESHAPES for outer in between)
+    return any(isinstance(outer, cst.Subscript) or last_name(outer) in RESHAPES for outer in between)
 
 
 def _is_only_argument(call: cst.Call, part: Expression) -> bool:

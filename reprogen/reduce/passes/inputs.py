@@ -8,7 +8,8 @@ from dataclasses import replace
 import libcst as cst
 
 from ...model import VALUES_FILE, Atom, Object, Statistics, Tensor
-from ...oracle.cause import FaultProperty, tensor_operands
+from ...oracle.cause import tensor_operands
+from ...oracle.fault import FaultProperty
 from ...syntax import build
 from ...syntax.names import renamed
 from ...syntax.program import Mark

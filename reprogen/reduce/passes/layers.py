@@ -1,11 +1,11 @@
 """Replace the code that builds or wraps layers by the layers themselves."""
 
 import itertools
-import re
 from collections.abc import Iterator
 
 import libcst as cst
 
+from ...knowledge.torch_api import SHAPE_KEEPING_LAYERS
 from ...model import Definition, Object
 from ...syntax import build
 from ...syntax.program import Mark
@@ -14,7 +14,6 @@ from ..subject import Subject, method
 from .delete import runs
 from .inline import substituted
 
-_KEEPS_SHAPE = re.compile(r"Norm|Dropout|Identity|[EL]U\d?$|Sigmoid|Tanh|Soft|swish|Mish", re.IGNORECASE)
 _SEQUENTIAL = Definition("class", "torch.nn", "Sequential")
 
 
@@ -60,7 +59,7 @@ def _stacks(subject: Subject, made: Object) -> Iterator[Expression]:
     essential = [
         layer
         for layer in layers
-        if layer.serial in subject.failing_layers or not _KEEPS_SHAPE.search(layer.cls.name)
+        if layer.serial in subject.failing_layers or not SHAPE_KEEPING_LAYERS.search(layer.cls.name)
     ]
     for chosen in (essential, layers):
         synthesiser = subject.synthesiser()

@@ -1,5 +1,6 @@
 """Remove the variables that only pass a value along."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -69,9 +70,9 @@ def unpack_containers(subject: Subject) -> Iterator[Proposal]:
                 changes |= _projection(subject, read, items)
             yield changes
             yield _only_item(subject, statement, target, items)
-            for read in (reads := program.scopes.variable[target].reads)[: len(reads) == 1]:
-                if isinstance(program.parent[read], cst.Assign):
-                    yield {read: statement.value, statement: None}
+            reads = program.scopes.variable[target].reads
+            if len(reads) == 1 and isinstance(program.parent[reads[0]], cst.Assign):
+                yield {reads[0]: statement.value, statement: None}
         elif items and isinstance(target, cst.Tuple) and len(target.elements) == len(items):
             pairs = zip(target.elements, items.values(), strict=True)
             yield {
@@ -110,7 +111,7 @@ def merge_temporaries(subject: Subject) -> Iterator[Proposal]:
     program = subject.program
     for block in (program.tree, *program.find(cst.IndentedBlock)):
         body = statements(block)
-        for statement, following in zip(body, body[1:], strict=False):  # noqa: RUF007
+        for statement, following in itertools.pairwise(body):
             match statement, following:
                 case cst.Assign([cst.AssignTarget(cst.Tuple() as target)], value), cst.Return(
                     cst.Tuple() as result

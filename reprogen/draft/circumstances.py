@@ -1,47 +1,22 @@
-"""What may be said in public about the original's failure."""
+"""When the original failed: at which step, in which phase, and in which process."""
 
 import re
 
 import libcst as cst
 
-from ..draft.drafter import Drafter
-from ..draft.stack import FailingStack
-from ..model import Object
+from ..model import Object, Raised
 from ..result import Failure
 from ..syntax.tree import code_of, last_name
-
-_FRAMEWORKS = {
-    "lightning": "Lightning",
-    "pytorch_lightning": "Lightning",
-    "transformers.Trainer": "the Hugging Face Trainer",
-    "transformers.Seq2SeqTrainer": "the Hugging Face Trainer",
-    "accelerate": "accelerate",
-    "torch.multiprocessing.spawn": "`mp.spawn`",
-}
+from .stack import FailingStack
 
 
-def circumstances(drafter: Drafter) -> Failure:
+def circumstances(stack: FailingStack, error: Raised) -> Failure:
     """When and where it failed. The type and the message are left for the caller to choose."""
-    return Failure(
-        type="",
-        message="",
-        step=drafter.stack.step,
-        phase=_phase(drafter),
-        in_worker=drafter.error.in_worker,
-    )
+    return Failure(type="", message="", step=stack.step, phase=_phase(stack), in_worker=error.in_worker)
 
 
-def frameworks(paths: set[str]) -> set[str]:
-    """Those that these dotted names belong to."""
-    return {
-        title
-        for root, title in _FRAMEWORKS.items()
-        if any(f"{path}.".startswith(f"{root}.") for path in paths)
-    }
-
-
-def _phase(drafter: Drafter) -> str | None:
-    stack, program = drafter.stack, drafter.program
+def _phase(stack: FailingStack) -> str | None:
+    program = stack.program
     turn = program.mark(stack.step_loop.body).record if stack.step_loop else None
     start = turn.time if turn else stack.step_start
     if start and any(

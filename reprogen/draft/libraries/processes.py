@@ -9,8 +9,6 @@ from ...syntax.tree import Expression, dotted, value_of
 from ...synth.values import Synthesiser
 from ..stack import FailingStack
 
-SPAWN = "torch.multiprocessing.spawn"
-
 
 def process_group(
     node: Expression, stack: FailingStack, synthesiser: Synthesiser, *, ranks: bool

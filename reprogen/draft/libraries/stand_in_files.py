@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from ...knowledge.packages import CHECKPOINT_PACKAGES
 from ...model import Raised
 from ...syntax import build
 from ...syntax.program import Program
@@ -62,7 +63,7 @@ def _holding(module: str, name: str, program: Program) -> Iterator[str]:
         yield f"import numpy\n{comment}torch.save({_NUMPY[name]}, saved)"
     elif any(program.mark(cls).definition == (module, name) for cls in program.find(cst.ClassDef)):
         yield f"class {name}: pass\n{comment}torch.save({name}(), saved)"
-    elif package in (*sys.stdlib_module_names, "torch", "numpy", "torchvision", "omegaconf"):
+    elif package in (*sys.stdlib_module_names, *CHECKPOINT_PACKAGES):
         yield f"import {module}\n{comment}torch.save({module}.{name}, saved)"
 
 

@@ -1,15 +1,17 @@
-"""Under `--until nan` a watcher raises the failure. The repro has none, so it gets an `assert`."""
+"""A NaN or an infinity in training. A watcher raises it; the repro has none, so it gets an `assert`."""
 
 from collections.abc import Iterator
 
 import libcst as cst
 
-from ..syntax import build
-from ..syntax.names import WorkingNames
-from ..syntax.program import Program
-from ..syntax.tree import Loop, Statement, statements
-from .signature import signature
-from .trial import Bench, Trial
+from ...model import Raised
+from ...syntax import build
+from ...syntax.names import WorkingNames
+from ...syntax.program import Program
+from ...syntax.tree import Loop, Statement, statements
+from ..fault import FaultProperty
+from ..trial import Trial
+from .base import FailureKind
 
 _FIRST_GROUP = 'for p in it.param_groups[0]["params"]'
 _ALL_GROUPS = 'for group in it.param_groups for p in group["params"]'
@@ -19,21 +21,23 @@ _LISTS = {
 }
 
 
-def with_explicit_check(trial: Trial, bench: Bench) -> Trial | None:
-    """If it returns a trial, the bench now takes that `assert` for the failure."""
-    assert trial.outcome.error
-    message, until, bench.until = trial.outcome.error.message, bench.until, None
-    for program in _variants(trial, message):
-        outcome = bench.once(program).outcome
-        if outcome.error and (outcome.error.type, outcome.error.message) == ("AssertionError", message):
-            bench.target = signature(outcome.error)
-            return Trial(program, outcome, same_error=True)
-    bench.until = until
-    return None
+class NotFinite(FailureKind):
+    """The loss, a gradient or a parameter is not finite, under `--until nan`."""
+
+    until = "nan"
+    fault = FaultProperty.VALUES
+    has_public_message = True
+
+    def recognises(self, error: Raised, until: str | None) -> bool:
+        return error.type == "NotFinite"
+
+    def explicit_checks(self, trial: Trial) -> Iterator[Program]:
+        assert trial.outcome.error
+        return _variants(trial, trial.outcome.error.message)
 
 
 def _variants(trial: Trial, message: str) -> Iterator[Program]:
-    """At the very end, where what is not finite stays so; or else where the watcher stood."""
+    """The check goes at the very end, where what is not finite stays so; or else where the watcher stood."""
     program, call = trial.program, trial.stack[-1]
     if not (isinstance(call, cst.Call) and isinstance(call.func, cst.Attribute)):
         return
@@ -51,7 +55,8 @@ def _variants(trial: Trial, message: str) -> Iterator[Program]:
         check = [program.marks.generated(build.statement(line, it=program.copy(subject))) for line in lines]
         if is_repeated:
             yield program.with_body([*statements(program.edit({statement: [*first, failing]}).tree), *check])
-        order = [failing, *check] if "parameter" in message else [*check, *[failing] * is_repeated]
+        before_it = [*check, failing] if is_repeated else check
+        order = [failing, *check] if "parameter" in message else before_it
         yield program.edit({statement: [*first, *order]})
 
 

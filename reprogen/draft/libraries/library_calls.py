@@ -5,6 +5,7 @@ from typing import cast
 
 import libcst as cst
 
+from ...knowledge.losses import is_loss
 from ...model import Atom, Call, Container, Object, Value, leaves
 from ...syntax import build
 from ...syntax.program import Mark
@@ -54,7 +55,7 @@ def _layer_or_function(cutter: Cutter, user_frame: UserFrame, call: Call) -> Exp
 
 def _is_a_loss(call: Call) -> bool:
     named = call.callee.cls if isinstance(call.callee, Object) else call.callee
-    return any(word in getattr(named, "name", "").lower() for word in ("loss", "entropy"))
+    return is_loss(getattr(named, "name", ""))
 
 
 def _loader(cutter: Cutter, user_frame: UserFrame, call: Call) -> Expression:

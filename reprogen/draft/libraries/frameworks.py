@@ -1,19 +1,23 @@
-"""What Lightning and accelerate do on the user's behalf, said in plain torch."""
+"""Say in plain torch what a framework does on the user's behalf."""
 
 import libcst as cst
 
+from ...knowledge.adapters import known
 from ...model import Tensor, is_model_part, tensors
 from ...syntax import build
 from ...syntax.program import Program
-from ...syntax.tree import Expression, Node, Statement, last_name
+from ...syntax.tree import Expression, Node, Statement, dotted, last_name
 from ..outside import Outside
 
-_BACKWARD = ("backward", "manual_backward")
-_WRAPPING = ("prepare", "prepare_model", "prepare_optimizer", "prepare_scheduler", "setup", "setup_module")
+_BACKWARD = known(lambda adapter: adapter.backward_methods)
+_WRAPPING = known(lambda adapter: adapter.wrapping_methods)
+_RUNS = known(lambda adapter: adapter.run_methods)
+_LOADER_KEYWORDS = known(lambda adapter: adapter.loader_keywords)
+_BATCH = known(lambda adapter: adapter.batch_parameters)
 
 
 def plain_backward(program: Program, node: Node, outside: Outside) -> Expression | None:
-    """`accelerator.backward(loss)` is `loss.backward()`."""
+    """`loss.backward()` for a call such as `accelerator.backward(loss)`; None for other code."""
     if not (isinstance(node, cst.Call) and last_name(node) in _BACKWARD and node.args):
         return None
     if not (
@@ -28,7 +32,7 @@ def plain_backward(program: Program, node: Node, outside: Outside) -> Expression
 def unwrapped(
     program: Program, statement: Statement, outside: Outside
 ) -> list[tuple[Expression, Expression]] | None:
-    """For `model, loader = accelerator.prepare(model, loader)`: targets and arguments, less the data."""
+    """The targets and arguments of a call such as `model, loader = x.prepare(model, loader)`, less data."""
     match statement:
         case cst.Assign([cst.AssignTarget(target)], cst.Call(function, given)) if last_name(
             function
@@ -43,8 +47,18 @@ def unwrapped(
 
 def last_batch(program: Program) -> cst.Name | None:
     """The parameter in which a callback last got data."""
-    names = [param.name for param in program.find(cst.Param) if param.name.value.endswith("batch")]
+    names = [param.name for param in program.find(cst.Param) if param.name.value.endswith(_BATCH)]
     times = {
         name: record.time for name in names if (record := program.mark(name).record) and tensors(record.value)
     }
     return max(times, key=times.__getitem__, default=None)
+
+
+def starts_a_run(node: Node) -> bool:
+    """Whether it is a call such as `trainer.fit(...)`."""
+    return last_name(node) in _RUNS
+
+
+def holds_the_loaders(argument: Node) -> bool:
+    """Whether it is an argument of such a call that gives way to a plain loader."""
+    return isinstance(argument, cst.Arg) and dotted(argument.keyword) in _LOADER_KEYWORDS

@@ -1,1 +1,0 @@
-"""Stand in for what libraries did during the run."""

@@ -1,0 +1,32 @@
+"""What torch's functions, layers and options do, as far as reducing a program depends on it."""
+
+import re
+
+# Calls that keep the graph if they are given this option.
+GRAPH_OPTIONS = {
+    "torch.autograd.grad": "create_graph=True",
+    "torch.utils.checkpoint.checkpoint": "use_reentrant=False",
+}
+# Without one of these options, the same error could come about by another way.
+PROTECTIVE_OPTIONS = frozenset(
+    {"retain_graph", "create_graph", "use_reentrant", "enforce_sorted", "strict", "ignore_index", "eps"}
+)
+# These say what a call means, even where the failure does not depend on them.
+TELLING_OPTIONS = frozenset({"dim", "dims", "axis"})
+# The lack of any other option of the failing layer could be a second bug.
+HARMLESS_OPTIONS = frozenset({"dropout", "weight_decay", "label_smoothing", "momentum", "nesterov"})
+# The keys under which an optimizer's state dict has its groups, and all that it must have.
+OPTIMIZER_GROUP_KEYS = ("param_groups", "params")
+OPTIMIZER_STATE_KEYS = ("state", *OPTIMIZER_GROUP_KEYS)
+
+SPLITS = ("split", "chunk", "unbind")
+RESHAPES = frozenset(
+    """
+    view reshape expand expand_as squeeze flatten interpolate narrow bincount unique nonzero masked_select
+    """.split()  # noqa: SIM905
+)
+TO_PYTHON = ("item", "tolist", "numpy", "float")
+TAKES_ONLY_THE_KIND = re.compile(r"\w+_like|new_\w+")  # of a tensor: its shape, dtype and device
+SHAPE_KEEPING_LAYERS = re.compile(r"(?i)Norm|Dropout|Identity|[EL]U\d?$|Sigmoid|Tanh|Soft|swish|Mish")
+LAYERS_WITH_A_MODE = re.compile(r"(Batch|Instance)Norm")  # `eval` changes what they accept
+COMPILERS = re.compile(r"torch\.(compile$|jit\._script|export|_dynamo|nn\..*\.compile$)")

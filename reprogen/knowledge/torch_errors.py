@@ -1,0 +1,59 @@
+"""What torch's error messages say, as regular expressions."""
+
+# Parts that differ between two runs of one bug, and what takes their place.
+NOISE = (
+    (r"\b0x[0-9a-fA-F]+", "<address>"),
+    (r"\b(rank|process|GPU|Process) ?\d+", r"\1"),
+    (r"\b(version) \d+", r"\1"),
+    (r"\b(cuda|mps|xpu):\d+", r"\1"),
+    (r"(?<=out of memory)\. Tried to allocate.*", ""),  # the figures move with other programs' use
+    (r'("[^"]+", "[^"]+")(, "[^"]+")+\.', r"\1."),  # a long list of a checkpoint's keys
+    (r"\b(tensor|array)\([\[\d-].*", r"\1"),
+    (r"(?<![\w.])-?\d+\.\d+(e[-+]?\d+)?", "<number>"),
+)
+# Where the first line of a message says too little, these lines say the rest.
+DETAILS = (
+    r"Unexpected key\(s\) in state_dict: .*",
+    r"size mismatch for \S+: .*",
+    r"Unsupported global: GLOBAL \S+",
+    r"(?<=: )got \w+(Error|Exception)\(.*",  # what a call raised while it was being compiled
+)
+# One check, as other releases and devices word it, and how many of its numbers must agree.
+REWORDED = (
+    (r"mat1 and mat2 shapes cannot|size mismatch, m1", 4),
+    (r"backward through the graph a second time", 0),
+    (r"has been modified by an inplace operation", 0),
+    (r"multi-target not supported", 0),
+    (r"elements of input should be between 0 and 1|input value should be between 0~1", 0),
+    (r"index out of range in self|index out of range: Tried to access", 0),
+    (r"Target size .* must be the same as input size|Using a target size .* different to the input", 9),
+    (r"Expected hidden(\[0\])? size", 9),
+)
+DEVICE_ASSERT = r"device-side assert|CUBLAS_STATUS_(NOT_INITIALIZED|ALLOC_FAILED)"
+DEVICE_ASSERT_ON_A_CPU = r"out of (bounds|range)|should be between 0 and 1"
+DTYPE_CLASH = (
+    r"(?i)scalar type|dtype|Expected object of type|and (weight|bias) type|nll_loss\w*\" not implemented"
+)
+# The names that messages have for dtypes, and the one that each stands for.
+DTYPE_NAMES = {
+    **{"float32": "float", "float64": "double", "float16": "half", "int64": "long", "int32": "int"},
+    **{"uint8": "byte", "unsigned char": "byte", "long int": "long", "bool": "bool"},
+}
+
+# The words that point to a faulty property, by its name in `oracle.fault`. The first that fits counts.
+FAULT_WORDS = {
+    "gradient": r"grad|backward|graph|in-?place|\bleaf\b|finished reduction",
+    "device": r"device|cuda",
+    "dtype": r"dtype|scalar type|\b(Float|Double|Long|Half|BFloat16|Byte)(Tensor)?\b",
+    "shape": r"size|shape|dim|channel|length|elements|\b\dD\b|allocate",
+}
+SHAPE_CLASH = r"\b(shape|size)s?\b.* match"
+IN_PLACE = r"(?i)\bin-?place"
+# Errors that lie in how the graph is wired, whatever the shapes along it.
+WIRING = r"inplace operation|a second time|does not require grad|invalid gradient|finished reduction"
+# Errors that report an absence.
+NO_GRADIENT = r"does not require grad"
+NO_PARAMETERS = r"empty parameter list"
+NO_VALUE = r"NoneType"
+NO_KEY = r"Missing key"
+NO_NAME = r"missing|no attribute|not defined"

@@ -1,0 +1,107 @@
+"""What a pass must leave alone, since the same error would come back without it, from another bug."""
+
+import difflib
+import re
+
+import libcst as cst
+
+from ..knowledge import torch_api, torch_errors
+from ..knowledge.adapters import known
+from ..model import Object, Tensor
+from ..syntax.tree import Node, Statement, dotted, find, last_name
+from .cause import Cause
+from .fault import FaultProperty
+from .trial import Trial
+
+_SET_UP_CALLS = ("compile", *known(lambda adapter: adapter.set_up_calls))
+_CHEAP_OPTIONS = re.compile("|".join(("backend", *known(lambda adapter: adapter.cheap_options))))
+_MODELS = known(lambda adapter: adapter.models)
+
+
+class Protection:
+    """Answers for one version of a program."""
+
+    def __init__(self, trial: Trial, cause: Cause) -> None:
+        self._trial, self._program, self._cause = trial, trial.program, cause
+
+    def keeps_statement(self, statement: Statement) -> bool:
+        """Whether the statement must stay."""
+        return (
+            self._prevents_a_bug(statement)
+            or self._is_discarded_cure(statement)
+            or self._is_near_miss(statement)
+        )
+
+    def keeps_option(self, call: cst.Call, option: cst.Arg, *, is_failing: bool) -> bool:
+        """Whether a keyword argument must stay. `is_failing` is for a library's call or layer that fails."""
+        name, callee = dotted(option.keyword), self._trial.value(call.func)
+        if name in {*torch_api.PROTECTIVE_OPTIONS, *torch_api.TELLING_OPTIONS, self._cause.fault.value}:
+            return True
+        if last_name(call).endswith(_SET_UP_CALLS) and _CHEAP_OPTIONS.fullmatch(name):
+            return True
+        is_a_model = isinstance(callee, Object) and callee.cls.module.startswith(_MODELS)
+        return is_failing and not is_a_model and name not in torch_api.HARMLESS_OPTIONS
+
+    def keeps_element(self, element: Node) -> bool:
+        """Whether it is a part without which a checkpoint would fail to load, for a reason of its own."""
+        if last_name(self._trial.stack[-1]) != "load_state_dict":
+            return False
+        value, holder = getattr(element, "value", None), self._program.parent[self._program.parent[element]]
+        is_whole = (
+            bool(re.search(torch_errors.NO_KEY, self._cause.message)) and last_name(value) == "state_dict"
+        )
+        return (
+            is_whole
+            or _key(element) in torch_api.OPTIMIZER_STATE_KEYS
+            or _key(holder) in torch_api.OPTIMIZER_GROUP_KEYS
+        )
+
+    def keeps_an_element(self, container: Node) -> bool:
+        """Whether the container must not be emptied. An optimizer's state is empty before its first step."""
+        return _key(self._program.parent[container]) != "state"
+
+    def _prevents_a_bug(self, statement: Statement) -> bool:
+        """`zero_grad` in a diverging loop, and `eval` before a layer that has a mode."""
+        name = last_name(statement.value) if isinstance(statement, cst.Expr) else ""
+        if name == "zero_grad":
+            return self._cause.fault is FaultProperty.VALUES and ".step(" in self._program.code
+        return name == "eval" and bool(torch_api.LAYERS_WITH_A_MODE.search(self._program.code))
+
+    def _is_discarded_cure(self, statement: Statement) -> bool:
+        """`x.to(device)` as a statement does nothing, and is the very bug if `x` goes on to fail."""
+        match statement:
+            case cst.Expr(cst.Call(cst.Attribute(cst.Name() as receiver, cst.Name(name))) as call):
+                before, after = self._trial.tensor(receiver), self._trial.tensor(call)
+                variable = self._program.scopes.variable.get(receiver)
+            case _:
+                return False
+        if not (before and after and variable) or name.endswith("_") or len(variable.reads) < 2:
+            return False
+        return self._faulty_property(before) != self._faulty_property(after)
+
+    def _faulty_property(self, tensor: Tensor) -> object:
+        properties = {
+            FaultProperty.DEVICE: tensor.device,
+            FaultProperty.DTYPE: tensor.dtype,
+            FaultProperty.LAYOUT: tensor.contiguous,
+            FaultProperty.GRADIENT: tensor.requires_grad,
+            FaultProperty.VALUES: id(tensor),
+        }
+        return properties.get(self._cause.fault, tensor.shape)
+
+    def _is_near_miss(self, statement: Statement) -> bool:
+        """It defines a name that is all but the one that the error misses, such as `foward`."""
+        if not re.search(torch_errors.NO_NAME, self._cause.message):
+            return False
+        targets = (
+            [t.target for t in find(statement, cst.AssignTarget)] if isinstance(statement, cst.Assign) else []
+        )
+        defined = [last_name(node) for node in (*targets, getattr(statement, "name", None))]
+        missed = re.findall(r"['\"](\w+)['\"]", self._cause.message)[-1:]
+        return any(
+            name not in missed and difflib.get_close_matches(name, missed, cutoff=0.8) for name in defined
+        )
+
+
+def _key(entry: Node) -> str:
+    return str(getattr(getattr(entry, "key", None), "raw_value", ""))

@@ -1,0 +1,139 @@
+"""The error to reproduce, and the one matcher that says whether another error is the same.
+
+| Known from | May differ |
+| --- | --- |
+| A recording | Only noise (see `messages.masked`), and private strings that have stand-ins |
+| A repro's header | Also the type's module, the function, spacing, and whatever the header masks or cuts |
+| A post | Also the type's subclass, case, quotes, either end's rest, and other releases' wording |
+| `--expect` | Whatever the pattern allows |
+"""
+
+import glob
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import Self
+
+from ..errors import InputError
+from ..knowledge import torch_errors
+from ..model import Raised
+from ..privacy.masks import scrub
+from .kinds import kind_of
+from .messages import dtypes_in, gist, headline, known_rewording, masked, numbers_in, plain, start_alike
+
+_QUOTED_CHARACTERS = 200  # of a string that `int` refuses
+# What a header has in place of private text, and at the end of a message that was cut.
+_HEADER_MASK = re.compile(r"<(?:data|url|path|file|address|token|user)>|(?<=')\.\.\.(?=')|(?<!\S)\S*\.\.\.$")
+
+
+@dataclass(frozen=True)
+class Target:
+    """An error as far as it is known. Another one matches if one of the `comparisons` says so."""
+
+    type: str
+    message: str
+    comparisons: tuple[Callable[["Target", Raised], bool], ...]
+    function: str = ""  # the innermost one, where that identifies the error
+    stand_ins: Mapping[str, str] = field(default_factory=dict)  # a repro's strings for private ones
+
+    @classmethod
+    def recorded(cls, error: Raised, modules: tuple[str, ...] = ("__main__",)) -> Self:
+        """The error of a run that reprogen saw. `modules` are the user's."""
+        function, message = kind_of(error).signature(error, modules)
+        return cls(error.type, message, (_has_the_signature,), function)
+
+    @classmethod
+    def stated(cls, type: str, message: str) -> Self:
+        """The error in the header of a repro."""
+        return cls(type, message, (_fits_the_header,))
+
+    @classmethod
+    def posted(cls, type: str, message: str) -> Self:
+        """The error that a post quotes. Either part may be empty."""
+        return cls(type, message, (is_quoted, is_reworded))
+
+    @classmethod
+    def matching(cls, pattern: str) -> Self:
+        """Any error that the regular expression of `--expect` is found in."""
+        try:
+            re.compile(pattern, re.MULTILINE)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise InputError(f"--expect {pattern}: not a regular expression: {error}") from None
+        return cls("", pattern, (_has_the_pattern,))
+
+    def matches(self, error: Raised) -> bool:
+        """Whether this is the same error."""
+        return any(compare(self, error) for compare in self.comparisons)
+
+    def allowing(self, stand_ins: Mapping[str, str]) -> Self:
+        """The target whose message may also have these strings in place of private ones."""
+        return replace(self, stand_ins={**self.stand_ins, **stand_ins})
+
+    def missed_number(self, error: Raised) -> int | None:
+        """If a recorded target and the error differ only in numbers, the first that the error lacks."""
+        found = Target.recorded(error)
+        ours, theirs = (re.split(r"(-?\d+)", each.message) for each in (self, found))
+        if (self.type, self.function, ours[::2]) != (found.type, found.function, theirs[::2]):
+            return None
+        return next((int(a) for a, b in zip(ours[1::2], theirs[1::2], strict=True) if a != b), None)
+
+
+def is_quoted(target: Target, error: Raised) -> bool:
+    """Whether a post has the error in its own words, whole or in part."""
+    if target.type and _class_name(target.type) not in (_class_name(error.type), *error.bases):
+        return False
+    return not target.message or start_alike(plain(error.message), plain(target.message))
+
+
+def is_reworded(target: Target, error: Raised) -> bool:
+    """Whether a post has the error as another release or another device words it."""
+    ours, theirs = headline(error.message), target.message
+    if re.search(torch_errors.DEVICE_ASSERT, theirs):
+        return bool(re.search(torch_errors.DEVICE_ASSERT_ON_A_CPU, ours))
+    if (check := known_rewording(theirs)) and check == known_rewording(ours):
+        return numbers_in(ours)[: check[1]] == numbers_in(theirs)[: check[1]]
+    if all(re.search(torch_errors.DTYPE_CLASH, text) for text in (ours, theirs)):
+        return len(dtypes_in(theirs)) > 1 and dtypes_in(theirs) <= dtypes_in(ours)
+    return False
+
+
+def _has_the_signature(target: Target, error: Raised) -> bool:
+    found = Target.recorded(error)
+    is_same_call = (target.type, target.function) == (found.type, found.function)
+    return is_same_call and found.message in (target.message, _with_stand_ins(target))
+
+
+def _with_stand_ins(target: Target) -> str:
+    message = target.message
+    for private in sorted(target.stand_ins, key=len, reverse=True):
+        for spell in (lambda text: repr(text)[:_QUOTED_CHARACTERS], str):
+            old, new = masked(spell(private)), masked(spell(target.stand_ins[private]))
+            if old and old in message and not re.fullmatch(r"<\w+>", old):
+                message = new.join(re.split(rf"(?<!\w){re.escape(old)}(?!\w)", message))
+    return message
+
+
+def _fits_the_header(target: Target, error: Raised) -> bool:
+    def without_noise(message: str) -> str:
+        return re.sub(r"\d{7,}", "<number>", gist(message))
+
+    def squeezed(text: str) -> str:
+        return "".join(character for character in text if character.isprintable() and character != " ")
+
+    if _class_name(target.type) != _class_name(error.type):
+        return False
+    parts = _HEADER_MASK.split(without_noise(target.message or "..."))
+    pattern = "*".join(glob.escape(squeezed(part)) for part in parts)
+    # Which words are private depends on the machine, so the header may mask more or fewer of them.
+    messages = (headline(error.message), scrub(headline(error.message)))
+    return any(fnmatchcase(squeezed(without_noise(message)), pattern) for message in messages)
+
+
+def _has_the_pattern(target: Target, error: Raised) -> bool:
+    texts = (f"{error.type}: {error.message}", error.message)
+    return any(re.search(target.message, text, re.MULTILINE) for text in texts)
+
+
+def _class_name(type: str) -> str:
+    return type.rpartition(".")[2]

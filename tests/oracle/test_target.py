@@ -1,0 +1,100 @@
+"""The one matcher, with each of its tolerances."""
+
+import pytest
+
+from reprogen import InputError
+from reprogen.model import Frame, Raised
+from reprogen.oracle.messages import headline, numbers_in
+from reprogen.oracle.target import Target
+
+PRODUCT = "mat1 and mat2 shapes cannot be multiplied (16x4608 and 2048x128)"
+FAKE = "RuntimeError when making fake tensor call\n  linear(x): got RuntimeError('[7, {}] X [7, 3]')"
+
+
+def raised(message, function="linear", type="RuntimeError", bases=()):
+    return Raised(type, message, (Frame("torch.nn.functional", function, 1),), bases)
+
+
+@pytest.mark.parametrize(
+    ("recorded", "found", "same"),
+    [
+        ("is at version 2; expected version 1", "is at version 5; expected version 4", True),
+        ("<Net at 0x7f01> in /home/a/x.py", "<Net at 0x55aa> in /tmp/repro.py", True),
+        ("found tensor([0.1, nan])", "found tensor([nan, 0.7])", True),
+        ("\x1b[31mred\x1b[0m", "red", True),
+        (PRODUCT, PRODUCT.replace("4608", "1024"), False),
+        (PRODUCT, PRODUCT[:40], False),
+        ("loading failed:\n\tsize mismatch", "loading failed:\n\tMissing key(s)", False),
+        (FAKE.format(6), FAKE.format(2), False),
+    ],
+)
+def test_a_recorded_error_allows_only_noise(recorded, found, same):
+    assert Target.recorded(raised(recorded)).matches(raised(found)) is same
+
+
+def test_another_function_or_type_is_another_failure():
+    target = Target.recorded(raised("x"))
+    assert not target.matches(raised("x", "embedding"))
+    assert not target.matches(raised("x", type="ValueError"))
+
+
+def test_the_users_modules_lose_their_names_in_a_repro():
+    target = Target.recorded(raised("<class 'nets.small.Net'>"), ("__main__", "nets.small"))
+    assert target.matches(raised("<class '__main__.Net'>"))
+
+
+def test_allowing_a_stand_in_makes_another_target():
+    target, public = Target.recorded(raised("no key 'Jane'")), raised("no key 'text1'")
+    assert target.allowing({"Jane": "text1"}).matches(public)
+    assert not target.matches(public)
+
+
+def test_the_number_that_a_draft_misses():
+    target = Target.recorded(raised("Target 12 is out of bounds."))
+    assert target.missed_number(raised("Target 10 is out of bounds.")) == 12
+    assert target.missed_number(raised("Index 10 is out of bounds.")) is None
+
+
+@pytest.mark.parametrize(
+    ("type", "posted", "found", "same"),
+    [
+        ("", PRODUCT[:40], PRODUCT, True),
+        ("RuntimeError", f"**{PRODUCT.upper()}**. Any idea?", PRODUCT, True),
+        ("Exception", "", PRODUCT, True),
+        ("RuntimeError", "size mismatch, m1: [16 x 4608], m2: [2048 x 128] at foo.cpp:41", PRODUCT, True),
+        ("RuntimeError", "size mismatch, m1: [16 x 4608], m2: [512 x 128]", PRODUCT, False),
+        ("RuntimeError", "CUDA error: device-side assert triggered", "Target 5 is out of bounds.", True),
+        ("", "expected scalar type Double but found Float", "same dtype, but got Double and Float", True),
+        ("", "expected scalar type Long but found Float", "same dtype, but got Double and Float", False),
+        ("ValueError", "something went wrong here", "something went wrong here", False),
+        ("", "the tensor has size 3", "the tensor has size 30", False),
+    ],
+)
+def test_a_posted_error_may_be_cut_short_or_reworded(type, posted, found, same):
+    assert Target.posted(type, posted).matches(raised(found, bases=("Exception",))) is same
+
+
+@pytest.mark.parametrize(
+    ("stated", "same"), [("no file <file> in <data>", True), ("no file ...", True), ("no file", False)]
+)
+def test_a_header_may_mask_and_cut(stated, same):
+    assert Target.stated("builtins.RuntimeError", stated).matches(raised("no file a.csv in here")) is same
+
+
+def test_a_pattern():
+    assert Target.matching(r"^RuntimeError: mat\d").matches(raised(PRODUCT))
+    assert not Target.matching("^shapes").matches(raised(PRODUCT))
+    with pytest.raises(InputError, match="not a regular expression"):
+        Target.matching("(")
+
+
+def test_headline():
+    assert [headline(text) for text in ("\n first:\n second\n third", "only:", "")] == [
+        "first: second",
+        "only:",
+        "",
+    ]
+
+
+def test_the_numbers_of_a_message_are_not_those_of_its_names():
+    assert numbers_in(f"Expected 4D input to Conv2d or layer_3: {PRODUCT}") == [16, 4608, 2048, 128]
