@@ -49,8 +49,25 @@ class _Standby:
 
     def __init__(self) -> None:
         self._waiting: list[_Process] = []
+        self._batches_since_fresh: int | None = None  # since the first fresh run
 
-    def stock(self, count: int) -> None:
+    def restock(self, requests: list[dict[str, Any]], *, can_fork: bool) -> None:
+        """Start interpreters for the batches after this one, unless this one is likely the job's last.
+
+        An ordinary job ends with its first fresh run, then any under other hash seeds, then a batch of
+        experiments. An import would only slow those down. A job that goes on may need any number more.
+        """
+        if all(request["hash_seed"] is not None for request in requests):
+            return
+        is_fresh = any(request["fresh"] for request in requests)
+        if self._batches_since_fresh is not None:
+            self._batches_since_fresh += 1
+        elif is_fresh:
+            self._batches_since_fresh = 0
+        if self._batches_since_fresh == 0 or (self._batches_since_fresh == 1 and can_fork and not is_fresh):
+            return
+        # Without forks, the spare one serves the first fresh run and leaves a whole batch for after it.
+        count = 1 if can_fork else len(requests) + 1
         self._waiting += [_start("standby", talks=True) for _ in range(count - len(self._waiting))]
 
     def run(self, request: dict[str, Any]) -> _Process:
@@ -160,15 +177,14 @@ def main(*flags: str) -> None:
     closed = threading.Event()
     threading.Thread(target=_read, args=(_PIPES[0], batches, closed), daemon=True).start()
     warm = "fork" in flags and _preload(_ALWAYS)
-    standby, is_confirmed = _Standby(), False
+    standby = _Standby()
     while line := batches.get():
         requests = json.loads(line)
         if warm and (names := [name for request in requests for name in request["preload"]]):
             warm = _preload(names)
         jobs = [_Job(request, standby, fork=warm and not request["fresh"]) for request in requests]
-        is_confirmed = is_confirmed or any(request["fresh"] for request in requests)
-        if "standby" in flags and not is_confirmed:
-            standby.stock(1 if warm else len(requests))
+        if "standby" in flags:
+            standby.restock(requests, can_fork=warm)
         polls = 0
         while running := [job for job in jobs if job.ending is None]:
             polls += 1
