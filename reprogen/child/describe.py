@@ -17,14 +17,12 @@ Json = dict[str, Any]
 
 _MAX_TEXT = 200
 _PUBLIC_MODULES = (
-    *(
-        "torch.nn",
-        "torch.nn.functional",
-        "torch.optim",
-        "torch.optim.lr_scheduler",
-        "torch.utils.data",
-        "torch",
-    ),
+    "torch.nn",
+    "torch.nn.functional",
+    "torch.optim",
+    "torch.optim.lr_scheduler",
+    "torch.utils.data",
+    "torch",
 )
 
 
@@ -136,9 +134,8 @@ class Describer:
             if built.arguments:
                 described["arguments"] = [self._value(part, iter(())) for part in built.arguments]
             state = getattr(model := built.instance(), "__dict__", {})
-            if state and (config := pretrained.config_of(model)):
-                described["arguments"] = [self.value(()) | {"items": [self._config(config)]}, self.value({})]
-                described["cls"]["module"] = "transformers"
+            if state:
+                described |= pretrained.construction_of(model, self.value)
             described["children"] = [self.value(child) for child in state.get("_modules", {}).values()]
             own = [p for p in state.get("_parameters", {}).values() if p is not None]
             described |= {"has_parameters": bool(own), "trainable": any(p.requires_grad for p in own)}
@@ -149,17 +146,6 @@ class Describer:
                 described["dtype"] = str(first.dtype).removeprefix("torch.")
                 described["device"] = str(first.device)
         return built.serial
-
-    def _config(self, config: Any) -> Json:
-        settings = pretrained.settings_of(config)
-        items = [self._config(v) if pretrained.is_config(v) else self.value(v) for v in settings.values()]
-        return {
-            "is": "container",
-            "cls": self._class(type(config)) | {"module": "transformers"},
-            "form": "fields",
-            "keys": [self._atom(key) | {"torch_word": True} for key in settings],
-            "items": [item | {"torch_word": True} if item["is"] == "atom" else item for item in items],
-        }
 
     def _summary(self, held: Any) -> Json | None:
         tensor = values_of(held)

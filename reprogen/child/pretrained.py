@@ -1,9 +1,13 @@
-"""The settings that rebuild a Hugging Face model without its weights."""
+"""Describe a model of transformers by the settings that rebuild it without its weights."""
 
 import contextlib
 import re
 import sys
+from collections.abc import Callable
 from typing import Any
+
+_Json = dict[str, Any]
+_PACKAGE = "transformers"
 
 # What says where a model came from, what its labels are called, or how it generates.
 _NOT_STRUCTURE = re.compile(
@@ -12,17 +16,37 @@ _NOT_STRUCTURE = re.compile(
 _OPTION = re.compile(r"act|activation|_type$|_proj$")
 
 
-def is_config(value: Any) -> bool:
+def construction_of(model: Any, describe: Callable[[Any], _Json]) -> _Json:
+    """Describe the class and arguments of `Model(config)`; nothing for a model that is not transformers'."""
+    if not (config := _config_of(model)):
+        return {}
+    positional = describe(()) | {"items": [_described(config, describe)]}
+    return {"cls": describe(type(model)) | {"module": _PACKAGE}, "arguments": [positional, describe({})]}
+
+
+def _described(config: Any, describe: Callable[[Any], _Json]) -> _Json:
+    settings = _settings_of(config)
+    items = [_described(v, describe) if _is_config(v) else describe(v) for v in settings.values()]
+    return {
+        "is": "container",
+        "cls": describe(type(config)) | {"module": _PACKAGE},
+        "form": "fields",
+        "keys": [describe(key) | {"torch_word": True} for key in settings],
+        "items": [item | {"torch_word": True} if item["is"] == "atom" else item for item in items],
+    }
+
+
+def _is_config(value: Any) -> bool:
     return any(cls.__name__.lower() == "pretrainedconfig" for cls in type(value).__mro__)
 
 
-def config_of(model: Any) -> Any:
+def _config_of(model: Any) -> Any:
     config = vars(model).get("config")
-    is_theirs = getattr(sys.modules.get("transformers"), type(model).__name__, None) is type(model)
-    return config if is_theirs and is_config(config) else None
+    is_theirs = getattr(sys.modules.get(_PACKAGE), type(model).__name__, None) is type(model)
+    return config if is_theirs and _is_config(config) else None
 
 
-def settings_of(config: Any) -> dict[str, Any]:
+def _settings_of(config: Any) -> dict[str, Any]:
     """Those that differ from the class's defaults, and the depth, which a draft may lower."""
     usual: dict[str, Any] = {}
     with contextlib.suppress(Exception):
