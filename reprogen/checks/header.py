@@ -21,8 +21,9 @@ class Header:
 def read_header(code: str) -> Header | None:
     """reprogen's four lines, or a first comment that someone wrote in the same form."""
     lines = code.split("\n", 7)[:7]
-    skipped = int(code.startswith("#!"))
-    skipped += bool(re.match(r"#\s*(-\*-\s*)?coding[:=]", lines[skipped]))
+    skipped = 1 if code.startswith("#!") else 0
+    if re.match(r"#\s*(-\*-\s*)?coding[:=]", lines[skipped]):
+        skipped += 1
     found = _ERROR.fullmatch(lines[skipped].rstrip())
     is_stamped = any(line.startswith("# Made by reprogen ") for line in lines)
     if not found or not (is_stamped or _TYPE.search(found[1])):

@@ -64,7 +64,8 @@ def _insertion(config: Text, tree: Tree, repos: Node | None, lines: list[str], e
     if right.startswith("[]") and not root.flow_style:
         return [Edit(row + 1, 1, [left.rstrip() + right[2:], *nested])]
     if repos.flow_style:
-        return [Edit(row + 1, 1, [f"{left}[{json.dumps(entry)}{', ' * bool(repos.value)}{right[1:]}"])]
+        comma = ", " if repos.value else ""
+        return [Edit(row + 1, 1, [f"{left}[{json.dumps(entry)}{comma}{right[1:]}"])]
     dash = next((line for line in config.lines[row:] if line.lstrip().startswith("-")), "-")
     margin = dash[: dash.index("-")]
     # The list ends where the next key starts, below that key's own comments.

@@ -179,7 +179,8 @@ def _first_argument(call: ast.Call) -> ast.expr | None:
 
 def _has_writing_mode(call: ast.Call) -> bool:
     is_method = isinstance(call.func, ast.Attribute) and call.func.attr == "open" and len(call.args) == 1
-    modes = [*call.args[not is_method : 2], *(k.value for k in call.keywords if k.arg == "mode")]
+    positional = call.args if is_method else call.args[1:2]
+    modes = [*positional, *(k.value for k in call.keywords if k.arg == "mode")]
     return any(
         isinstance(mode, ast.Constant) and re.fullmatch(r"[wax][bt+]{0,2}(:\w+)?", str(mode.value))
         for mode in modes

@@ -1,4 +1,4 @@
-"""Which files get checked."""
+"""Find the files to check."""
 
 import os
 import re

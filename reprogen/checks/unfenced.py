@@ -85,7 +85,9 @@ def _fences(document: Document, passage: Passage, start: int, stop: int) -> tupl
     margin = document.text.margin(code)
     above = passage.lines[start - 1].strip() if start else ""
     below = passage.lines[stop].strip() if stop < len(passage.lines) else ""
-    replaced = int(bool(_FALSE_FENCE.fullmatch(above) and _FALSE_FENCE.fullmatch(below)))
+    replaced = (
+        1 if _FALSE_FENCE.fullmatch(above) and _FALSE_FENCE.fullmatch(below) else 0
+    )  # lines at each end
     is_apart = not below and (not above or above.startswith("#") or above.endswith(":"))
     if margin is None or not (replaced or is_apart):
         return ()

@@ -1,7 +1,7 @@
 """Describe a failure: its root cause, its message, and where each frame stood."""
 
 import dis
-import itertools
+import inspect
 import os
 import signal
 import sys
@@ -129,9 +129,7 @@ class Capturer:
             described["inputs"] = list(_shapes(snapshotter.take(given, [])))
         if (file := self._files.get(code.co_filename)) is not None:
             described |= {"file": file, "raises": _is_raise(tb)}
-            line, end_line, column, end_column = next(
-                itertools.islice(code.co_positions(), tb.tb_lasti // 2, None)
-            )
+            line, end_line, column, end_column = inspect.getframeinfo(tb, 0).positions or dis.Positions()
             if line and end_line and column is not None and end_column is not None:
                 lines = self._recorder.files[file][2].split("\n")
                 start = character_column(lines, line, column)

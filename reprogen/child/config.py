@@ -23,7 +23,7 @@ class Confinement:
 
 @dataclass(frozen=True, kw_only=True)
 class RunConfig:
-    output: str  # the folder for accounts (see `witness`)
+    output: str  # the folder for run records (see `run_writer`)
     script: str
     installation: Installation
     args: Sequence[str] = ()

@@ -1,8 +1,8 @@
 """The versions and the global state that a run ended with."""
 
 import contextlib
-import functools
 import itertools
+import operator
 import os
 import platform
 import re
@@ -74,16 +74,18 @@ def settings() -> list[str]:
     for path, default in _FLAGS.items():
         with contextlib.suppress(AttributeError):
             try:
-                lines += [f"torch.{path} = {not default}"] * (_read(path) != default)
+                if _read(path) != default:
+                    lines.append(f"torch.{path} = {not default}")
             except RuntimeError:
                 lines.append(f'torch.{_PRECISIONS[path]} = "{_read(_PRECISIONS[path])}"')
     for getter, (setter, usual) in _SWITCHES.items():
         with contextlib.suppress(AttributeError):
             if (value := str(_read(getter)())) != usual:
-                only_warns = "determ" in getter and _read("is_deterministic_algorithms_warn_only_enabled")()
-                lines.append(f"torch.{setter}({value}{', warn_only=True' * only_warns})")
+                if "determ" in getter and _read("is_deterministic_algorithms_warn_only_enabled")():
+                    value += ", warn_only=True"
+                lines.append(f"torch.{setter}({value})")
     return lines
 
 
 def _read(path: str) -> Any:
-    return functools.reduce(getattr, path.split("."), sys.modules.get("torch"))
+    return operator.attrgetter(path)(sys.modules.get("torch"))

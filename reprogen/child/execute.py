@@ -1,4 +1,4 @@
-"""Run a file as `python FILE` would, or a module as `python -m` would, with a witness."""
+"""Run a file as `python FILE` would, or a module as `python -m` would, and write its run record."""
 
 import atexit
 import builtins
@@ -40,7 +40,8 @@ class Execution:
         config, pid, error = self._config, os.getpid(), None
         path = os.path.join(os.getcwd(), config.script)
         sys.argv = [config.script, *config.args]
-        sys.orig_argv = [sys.orig_argv[0], *["-m"] * config.is_module, *sys.argv]
+        options = ["-m"] if config.is_module else []
+        sys.orig_argv = [sys.orig_argv[0], *options, *sys.argv]
         if not sys.flags.safe_path:
             sys.path.insert(0, os.getcwd() if config.is_module else os.path.dirname(os.path.realpath(path)))
         shadows = Shadows(None if config.confinement or sys.flags.safe_path else sys.path[0])

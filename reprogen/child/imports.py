@@ -15,12 +15,12 @@ from .recorder import Recorder
 
 
 def read_source(path: str) -> str:
+    """Read a source file as Python does.
+
+    `importlib.util.decode_source` overlooks a lone CR as a line's end, and may import a script's `token.py`.
+    """
     with open(path, "rb") as file:
-        return decode_source(file.read())
-
-
-def decode_source(data: bytes) -> str:
-    """Not `importlib`'s, which overlooks a lone CR as a line's end, and may import a script's `token.py`."""
+        data = file.read()
     lines = iter(data.splitlines(keepends=True))
     return io.TextIOWrapper(io.BytesIO(data), tokenize.detect_encoding(lambda: next(lines, b""))[0]).read()
 
@@ -77,9 +77,8 @@ class UserModuleFinder:
         spec = _ask_the_others(self, name, path, target)  # an editable install may have a finder of its own
         is_source = spec and isinstance(spec.loader, importlib.machinery.SourceFileLoader)
         if is_source and name.partition(".")[0] != "torch" and self._is_users(spec.origin):
-            with contextlib.suppress(
-                OSError, SyntaxError, ValueError
-            ):  # Python's loader will say what is wrong
+            # Python's loader will say what is wrong.
+            with contextlib.suppress(OSError, SyntaxError, ValueError):
                 if not limits.excess(read_source(spec.origin)):
                     spec.loader = _ProbingLoader(name, spec.origin, self._recorder)
         return spec

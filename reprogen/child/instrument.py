@@ -93,8 +93,9 @@ class _Instrumenter:
         for name, node in _bound_on_entry(owner) if field == "body" else []:
             entry.append(self._statement("n", node, ast.Name(name, ast.Load())))
         first = statements[0]
-        docstring = isinstance(first, ast.Expr) and isinstance(first.value, ast.Constant)
-        return body[:docstring] + entry + body[docstring:]
+        if isinstance(first, ast.Expr) and isinstance(first.value, ast.Constant):  # a docstring stays first
+            return body[:1] + entry + body[1:]
+        return entry + body
 
     def _statement(
         self, kind: str, at: ast.stmt | ast.expr | ast.arg, value: ast.expr, role: str = ""

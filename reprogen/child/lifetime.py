@@ -40,7 +40,7 @@ def works_in_a_fork(step: Callable[[], bool]) -> bool:
     try:
         worked = step()
     finally:
-        os._exit(not worked)
+        os._exit(0 if worked else 1)
 
 
 def end_with_parent() -> None:

@@ -93,7 +93,7 @@ class _Rewriter:
     def rewrite(self, function: ast.FunctionDef) -> None:
         self._visit_list(function.body, {})
         names = [name for stored in self.stored.values() for name in stored]
-        function.body.insert(ast.get_docstring(function) is not None, ast.Global(names))
+        function.body.insert(0 if ast.get_docstring(function) is None else 1, ast.Global(names))
 
     def entry_of(self, nodes: list[Any]) -> Site | None:
         """The probe that starts a block, behind any docstring."""

@@ -1,4 +1,4 @@
-"""Write an account of each way in which a run can end. `runner.run_records` puts them together.
+"""Write a run record for each way in which a run can end. `runner.run_records` joins them.
 
 The main process writes `main.json`. A thread or another process that fails writes `other-*.json`,
 since its parent hears of the error as text, if at all.
@@ -75,7 +75,7 @@ class RunWriter:
         self._write("main", run_record)
 
     def crashed(self, number: int, frame: FrameType) -> None:
-        """Reading tensors may crash again, so a first account does without their values."""
+        """Reading tensors may crash again, so a first run record does without their values."""
         name = "main" if self._origin is None else f"other-{os.getpid()}-crash"
         for describer in (self._describer(statistics=False), self._describer()):
             error = Capturer(self._recorder, describer).crash(number, frame)

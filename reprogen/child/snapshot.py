@@ -194,11 +194,8 @@ def _bounds(tensor: Any) -> str:
     if tensor.is_meta or not tensor.is_floating_point() or not tensor.numel():
         return ""
     values = tensor.detach()
-    return (
-        "F" * bool(values.isfinite().all())
-        + "P" * bool((values >= 0).all())
-        + "O" * bool((values <= 1).all())
-    )
+    holds = {"F": values.isfinite().all(), "P": (values >= 0).all(), "O": (values <= 1).all()}
+    return "".join(letter for letter, is_true in holds.items() if is_true)
 
 
 def _definition(value: Any, held: list[Any], depth: int) -> Snapshot:

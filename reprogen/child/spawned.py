@@ -11,7 +11,6 @@ def main(text: str, origin: str) -> None:
     if config.confinement:
         from .guard import Guard
 
-        Guard(config.confinement, config.installation).install(
-            kernel=False
-        )  # the kernel's rules are inherited
+        # The kernel's rules are inherited.
+        Guard(config.confinement, config.installation).install(kernel=False)
     Execution(config).join(json.loads(origin))

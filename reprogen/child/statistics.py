@@ -1,4 +1,4 @@
-"""What a random stand-in must know of a tensor's values: range, scale and oddities."""
+"""What a random stand-in must know of a tensor's values: range, scale and edge values."""
 
 import hashlib
 import io

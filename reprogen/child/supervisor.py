@@ -80,9 +80,8 @@ class _Supervisor:
                 self._signal_family(signal.SIGKILL)
             case "abandon":
                 self.is_abandoned = True
-            case "gone" if (
-                not self.is_abandoned
-            ):  # reprogen was killed, so the script is, as `python` would be
+            case "gone" if not self.is_abandoned:
+                # reprogen was killed, so the script is, as `python` would be.
                 self.is_abandoned = True
                 self._script.kill()
 

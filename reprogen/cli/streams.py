@@ -20,21 +20,26 @@ class _Forgiving(io.FileIO):
 
 
 def prepare_streams() -> None:
-    """A closed stream becomes the null device, and what stderr cannot take is dropped."""
+    """Make the standard streams safe to use.
+
+    A closed one becomes the null device, stdout escapes what its encoding lacks, and what stderr cannot
+    take is dropped.
+    """
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # the lowest free descriptor is its own
             setattr(sys, name, stream := open(os.devnull, mode))  # noqa: SIM115
             os.set_inheritable(stream.fileno(), True)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a caller of `main` may have put any stream there
+        sys.stdout.reconfigure(errors="backslashreplace")
     if (stderr := sys.__stderr__) and stderr is sys.stderr and sys.platform != "win32":
         raw = _Forgiving(stderr.fileno(), "w", closefd=False)
         sys.stderr = io.TextIOWrapper(raw, stderr.encoding, "backslashreplace", write_through=True)
 
 
 def emit(text: str) -> None:
-    """Print on stdout, with escapes for what its encoding lacks."""
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    """Print a result on stdout."""
     with writable_stdout():
-        click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+        click.echo(text, sys.stdout)  # click's own stdout would write UTF-8 where ASCII was asked for
 
 
 @contextlib.contextmanager

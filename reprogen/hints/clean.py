@@ -2,8 +2,10 @@
 
 import re
 
+import click
+
 _MAX_LINE = 20_000  # holds a dispatcher table that was pasted as one line
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+_LINKS_AND_TITLES = re.compile(r"\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")  # these escapes are no styles
 # A stranger's log is printed back, so nothing in it may steer the terminal.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff]")
 _TYPOGRAPHY = (("\u2018", "'"), ("\u2019", "'"), ("\u201c", '"'), ("\u201d", '"'), ("\xa0", " "))
@@ -30,7 +32,7 @@ _PREFIX = re.compile(
 
 def clean_lines(log: str) -> list[str]:
     """Plain lines without prefixes. Those of one process stand together, where its last line stood."""
-    log = _ESCAPES.sub("", log).replace("\r\n", "\n").replace("\r", "\n")
+    log = _LINKS_AND_TITLES.sub("", click.unstyle(log)).replace("\r\n", "\n").replace("\r", "\n")
     log = _CONTROLS.sub("", log)
     for typographic, plain in _TYPOGRAPHY:
         log = log.replace(typographic, plain)

@@ -1,9 +1,9 @@
 """Check a script before it runs, and find the folders of its project."""
 
 import os
+from importlib.util import decode_source
 from pathlib import Path
 
-from ..child.imports import decode_source
 from ..child.limits import excess
 from ..errors import InputError
 from ..text.python import PARSER
@@ -24,6 +24,8 @@ def check_script(path: Path, shown: str) -> None:
         raise InputError(f"is not valid {error.encoding}; save it as UTF-8", shown, line) from error
     except SyntaxError as error:
         raise InputError(f"{error.msg}; save it as UTF-8", shown, 1) from error
+    except (LookupError, UnicodeError) as error:
+        raise InputError("does not declare a text encoding; save it as UTF-8", shown, 1) from error
     if b"\0" in source:
         raise InputError("holds null bytes, so it is not a Python script in UTF-8", shown)
     ensure_within_limits(text, shown)

@@ -57,7 +57,7 @@ def observe(
     """
     output = Path(config.output)
     output.mkdir(parents=True)
-    config.save(path := str(output / "order"))
+    config.save(path := str(output / "config"))
     started, stack = time.monotonic(), ""
     run = _Run(python, [str(output), *python.command("observe", path)], cwd, {**os.environ, **env}, echo=echo)
     try:

@@ -1,4 +1,4 @@
-"""Put the accounts that a run's threads and processes left together, as one recording in JSON."""
+"""Join the run records that a run's threads and processes left into one."""
 
 import json
 from pathlib import Path
@@ -15,7 +15,8 @@ def read_run_record(folder: Path) -> Json | None:
     run_records = {path.stem: json.loads(path.read_text(encoding="utf-8")) for path in paths}
     whole = run_records.get("main")
     others = sorted(
-        (a for name, a in run_records.items() if name.startswith("other-")), key=lambda a: a["at"]
+        (record for name, record in run_records.items() if name.startswith("other-")),
+        key=lambda record: record["at"],
     )
     while (other := _behind(whole, others)) is not None:
         others.remove(other)
@@ -24,7 +25,7 @@ def read_run_record(folder: Path) -> Json | None:
 
 
 def _behind(whole: Json | None, others: list[Json]) -> Json | None:
-    """The account of the failure that this one only passes on, or follows from."""
+    """The run record of the failure that this one only passes on, or follows from."""
     error = whole["error"] if whole else None
     passed_on = [
         other for other in others if error and other.get("sent") and other["sent"] in error["traceback"]
@@ -60,7 +61,8 @@ def _joined(whole: Json, other: Json) -> Json:
     for site in other["sites"]:
         site["key"][0] = place[site["key"][0]]
         site["time"] += latest
-        site["changed"] += latest * bool(site["changed"])
+        if site["changed"]:
+            site["changed"] += latest
     inner = [f | {"file": place[f["file"]]} if "file" in f else f for f in other["error"]["frames"]]
     outer = whole["error"] if other.get("sent") else {"frames": other["origin"] or []}
     error = other["error"] | {"frames": outer["frames"] + inner}

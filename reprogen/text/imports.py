@@ -95,7 +95,7 @@ def obvious_import(name: str, tree: ast.Module) -> str | None:
 def with_import(code: str, tree: ast.Module, statement: str) -> str:
     """It goes below the imports at the top, or else below the docstring and the opening comments."""
     lines = code.split("\n")
-    body = tree.body[ast.get_docstring(tree) is not None :]
+    body = tree.body if ast.get_docstring(tree) is None else tree.body[1:]
     first = next(node for node in body if not isinstance(node, ast.Import | ast.ImportFrom))
     place = min(node.lineno for node in (first, *getattr(first, "decorator_list", ()))) - 1
     if first is not body[0]:
@@ -105,6 +105,9 @@ def with_import(code: str, tree: ast.Module, statement: str) -> str:
         while above and lines[above - 1].startswith("#"):
             above -= 1
         # Comments stay with their statement, unless they open the file.
-        place = above or place - (place > 0 and "reprogen: ignore" in lines[place - 1])
+        if above:
+            place = above
+        elif place > 0 and "reprogen: ignore" in lines[place - 1]:
+            place -= 1
     lines.insert(place, statement)
     return "\n".join(lines)

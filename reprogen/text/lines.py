@@ -1,16 +1,12 @@
 """A file's text as lines, and edits that leave every other byte alone."""
 
-import codecs
 import io
 import os
-import re
 import tokenize
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-# Not `str.splitlines`: Python, Markdown and YAML do not end a line at a form feed or U+2028.
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _BOM = "\ufeff"
 
 
@@ -61,7 +57,8 @@ class Passage:
 class Text:
     def __init__(self, raw: str) -> None:
         self.raw = raw
-        self._kept: list[str] = _LINE.findall(raw.removeprefix(_BOM))
+        # Not `str.splitlines`: Python, Markdown and YAML do not end a line at a form feed or U+2028.
+        self._kept = io.StringIO(raw.removeprefix(_BOM), newline="").readlines()
         self.lines = tuple(line.rstrip("\r\n") for line in self._kept)
 
     @property
@@ -90,29 +87,25 @@ class Text:
             kept[edit.line - 1 : edit.line - 1 + edit.count] = [line + ending for line in edit.lines]
         if is_open:
             kept[-1] = kept[-1].rstrip("\r\n")
-        return Text(_BOM * self.raw.startswith(_BOM) + "".join(kept))
+        mark = _BOM if self.raw.startswith(_BOM) else ""
+        return Text(mark + "".join(kept))
 
 
 def decode(data: bytes, *, is_python: bool = False) -> Text:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise UnreadableError("the file is in UTF-16; save it as UTF-8")
+    """Decode a file, and keep its byte order mark and newlines, which `importlib.util.decode_source` drops.
+
+    Python may declare its encoding; all else is UTF-8.
+    """
     if b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + 1
-        raise UnreadableError("the file holds null bytes; save it as text in UTF-8", line)
-    encoding = _declared_encoding(data) if is_python else "utf-8"
+        raise UnreadableError("the file holds null bytes, as UTF-16 does; save it as text in UTF-8", line)
     try:
-        return Text(data.decode(encoding))
+        encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0] if is_python else "utf-8"
+        return Text(data.decode(encoding.removesuffix("-sig")))
+    except SyntaxError as error:
+        raise UnreadableError(f"{error.msg}; save the file as UTF-8") from error
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UnreadableError(f"this line is not valid {encoding}; save the file as UTF-8", line) from error
     except (LookupError, UnicodeError) as error:
         raise UnreadableError(f"{encoding} is not a text encoding; save the file as UTF-8") from error
-
-
-def _declared_encoding(data: bytes) -> str:
-    # A bad byte is left for the decoder, which knows its line.
-    head = io.BytesIO(data.decode("utf-8", "replace").encode())
-    try:
-        return tokenize.detect_encoding(head.readline)[0].removesuffix("-sig")
-    except SyntaxError as error:
-        raise UnreadableError(f"{error.msg}; save the file as UTF-8") from error

@@ -1,7 +1,8 @@
 """Fit text into a sentence or a line."""
 
-import re
 from collections.abc import Iterable
+
+import click
 
 
 def numbered(noun: str, numbers: Iterable[int]) -> str:
@@ -10,12 +11,13 @@ def numbered(noun: str, numbers: Iterable[int]) -> str:
     starts = [number for number in ordered if number - 1 not in ordered]
     ends = [number for number in ordered if number + 1 not in ordered]
     runs = (f"{start}-{end}" if start < end else str(start) for start, end in zip(starts, ends, strict=True))
-    return f"{noun}{'s' * (len(ordered) > 1)} {', '.join(runs)}"
+    label = f"{noun}s" if len(ordered) > 1 else noun
+    return f"{label} {', '.join(runs)}"
 
 
 def printable(line: str) -> str:
     """Without a terminal's escapes, and without the lone surrogates that no file can hold."""
-    return "".join(c if c.isprintable() else " " for c in re.sub(r"\x1b\[[\d;]*m", "", line))
+    return "".join(c if c.isprintable() else " " for c in click.unstyle(line))
 
 
 def one_line(text: str, limit: int) -> str:

@@ -1,4 +1,4 @@
-"""See through curly quotes in Python code, and find the names that it binds."""
+"""Straighten the curly quotes that delimit strings in Python code."""
 
 import re
 
