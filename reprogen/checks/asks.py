@@ -1,4 +1,4 @@
-"""What a bug template must ask its reporter for."""
+"""Check that a bug template asks for a repro, a traceback and versions."""
 
 import re
 from collections.abc import Mapping
@@ -22,7 +22,10 @@ _ASKS = {
 
 
 def check_asks(document: Document, about: Mapping[str, str], stem: str, body: str, line: int) -> None:
-    """`about` holds the template's top-level keys, and `stem` is its file's name."""
+    """Report what a bug template fails to ask for.
+
+    `about` holds the template's top-level keys, and `stem` is its file's name.
+    """
     if _is_for_bugs(about, stem):
         body = " ".join(body.split())
         for code, (pattern, wanted) in _ASKS.items():

@@ -90,6 +90,7 @@ class _Job:
         self.reproduced: list[Snippet] = []
 
     def check_file(self, path: Path, data: bytes, settings: Settings) -> None:
+        """Decode and check one file."""
         try:
             if len(data) > _MAX_BYTES:
                 raise UnreadableError("the file is over 1 MB, far too long for a repro or a template")
@@ -102,6 +103,7 @@ class _Job:
         self.check(text, path, settings, may_change=text.raw.encode() == data)
 
     def check(self, text: Text, path: Path | None, settings: Settings, *, may_change: bool = True) -> Text:
+        """Check a text, after mending it if asked to, and return it as it then stands."""
         name, document = str(path or _TEXT), read(text, path)
         if self._fix and may_change:
             document = mend(document, path, settings)

@@ -7,6 +7,8 @@ from ..text.lines import Edit, Passage, Text
 
 @dataclass(frozen=True)
 class Problem:
+    """A finding that has no path yet, with its mend if it has one."""
+
     line: int
     code: str
     message: str
@@ -16,16 +18,21 @@ class Problem:
 
 @dataclass(frozen=True)
 class Block:
+    """A piece of Python code in a document."""
+
     code: Passage
     opening: int  # the line of its fence or YAML key; a comment above that covers the whole block
 
     @property
     def extent(self) -> range:
+        """The lines from its opening to its end."""
         return range(self.opening, self.code.numbers[-1] + 1)
 
 
 @dataclass
 class Document:
+    """A file's text, with the code and the problems that its reader found."""
+
     text: Text
     is_script: bool = False
     allows_sketches: bool = False  # its code may have gaps for the reader to fill
@@ -33,4 +40,5 @@ class Document:
     problems: list[Problem] = field(default_factory=list)
 
     def report(self, line: int, code: str, message: str, edits: tuple[Edit, ...] = ()) -> None:
+        """Add a problem."""
         self.problems.append(Problem(line, code, message, edits=edits))

@@ -1,4 +1,4 @@
-"""What `check` returns."""
+"""The findings and the result that `check` returns."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -30,6 +30,8 @@ CODES = (
 
 @dataclass(frozen=True, kw_only=True, order=True)
 class Finding:
+    """One thing that is wrong, at one line of one file."""
+
     path: str
     line: int
     code: str
@@ -50,6 +52,8 @@ class Snippet:
 
 @dataclass(frozen=True, kw_only=True)
 class CheckResult:
+    """What a check found, mended and ran."""
+
     findings: tuple[Finding, ...] = ()  # with `fix`, those that remain
     snippets: tuple[Snippet, ...] = ()
     fixed: tuple[str, ...] = ()  # the paths that `fix` changed
@@ -58,6 +62,7 @@ class CheckResult:
 
     @property
     def exit_status(self) -> int:
+        """The status that `reprogen check` exits with."""
         return 1 if self.findings or self.fixed else 0
 
     def to_dict(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ _ORDER = ("unclosed-fence", "unfenced-code", "extra-fence", "curly-quotes", "und
 
 
 def mend(document: Document, path: Path | None, settings: Settings) -> Document:
+    """Return the document with every safe mend applied."""
     problems = judge(document, settings)
     for code in _ORDER:
         mendable = [problem for problem in problems if problem.code == code and problem.edits]

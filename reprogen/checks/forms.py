@@ -16,6 +16,7 @@ _TYPES = ("markdown", "textarea", "input", "dropdown", "checkboxes", "upload")
 
 
 def read_form(document: Document, tree: Tree, stem: str) -> None:
+    """Add an issue form's code and problems to the document."""
     if not isinstance(tree.root, MappingNode):
         document.report(1, "invalid-template", "an issue form is a mapping with name, description and body")
         return

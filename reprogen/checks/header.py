@@ -11,6 +11,8 @@ _TYPE = re.compile(r"(Error|Exception|Warning|Exit|Interrupt|StopIteration|Unsup
 
 @dataclass(frozen=True)
 class Header:
+    """The failure that a repro says it has."""
+
     line: int  # within the code
     type: str
     message: str
@@ -19,7 +21,7 @@ class Header:
 
 
 def read_header(code: str) -> Header | None:
-    """reprogen's four lines, or a first comment that someone wrote in the same form."""
+    """Parse reprogen's four lines, or a first comment that someone wrote in the same form."""
     lines = code.split("\n", 7)[:7]
     skipped = 1 if code.startswith("#!") else 0
     if re.match(r"#\s*(-\*-\s*)?coding[:=]", lines[skipped]):

@@ -19,7 +19,10 @@ _ID = "reprogen-check"
 
 
 def with_hook(config: Text, command: str) -> Text:
-    """`command` starts reprogen. Raises UnreadableError unless the result is sure to be right."""
+    """Return the settings with the hook added.
+
+    `command` starts reprogen. Raises UnreadableError unless the result is sure to be right.
+    """
     tree = Tree(config.whole)
     repos = entries(tree.root).get("repos")
     hooks = [entries(hook) for repo in items(repos) for hook in items(entries(repo).get("hooks"))]

@@ -13,6 +13,8 @@ _COMMENT = re.compile(r"(?<!`)(?:#|<!--)\s*reprogen:\s*ignore(-file)?(?![\w-]) ?
 
 
 class Ignores:
+    """The codes that are switched off in a document, line by line."""
+
     def __init__(self, document: Document, everywhere: Set[str]) -> None:
         self.problems: list[Problem] = []
         self._everywhere = set(everywhere)
@@ -42,6 +44,7 @@ class Ignores:
         return codes
 
     def cover(self, problem: Problem) -> bool:
+        """Tell whether the problem is switched off."""
         return problem.code in self._everywhere or any(
             problem.code in self._by_line.get(line, ()) for line in (problem.line, *problem.extent)
         )

@@ -18,7 +18,7 @@ _CONFIG = ".pre-commit-config.yaml"
 
 
 def install(folder: Path) -> list[str]:
-    """Works at the root of the repository that holds `folder`. Returns what to tell the user."""
+    """Add the form and the hook to the repository that holds `folder`, and return what to tell the user."""
     if not folder.is_dir():
         raise InputError("is not a folder", str(folder))
     repositories = (outer for outer in folders_upward(folder.resolve()) if (outer / ".git").exists())

@@ -21,6 +21,7 @@ def _parser() -> MarkdownIt:
 
 
 def read_markdown(document: Document, passage: Passage) -> None:
+    """Add the code and the problems in a passage of Markdown to the document."""
     taken: set[int] = set()
     indented: list[tuple[int, Passage]] = []
     paragraphs: set[int] = set()

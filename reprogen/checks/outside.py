@@ -19,7 +19,7 @@ _Parts = tuple[set[str], set[str], set[str]]  # the strings, variables and calls
 
 
 def outside_needs(tree: ast.Module) -> Iterator[tuple[ast.Call, str, str]]:
-    """Yields each such call with a code and a message."""
+    """Yield each call that needs a file or a download, with a code and a message."""
     code = _Code(tree)
     for call in code.calls:
         shown = code.name(call.func, resolve=False).lstrip(".")
@@ -63,7 +63,7 @@ class _Code:
             self._values[self.name(node.target)].append(node.iter)
 
     def name(self, node: ast.expr, *, resolve: bool = True) -> str:
-        """`a.b.c`, or `.c` where the start is no plain name."""
+        """Spell a dotted name: `a.b.c`, or `.c` where the start is no plain name."""
         members = ""
         while isinstance(node, ast.Attribute):
             members = f".{node.attr}{members}"
@@ -76,6 +76,7 @@ class _Code:
         return None if name.removeprefix("self.") in self._defined else effect_of(name)
 
     def need(self, call: ast.Call) -> str | None:
+        """The code of the finding for this call, if it needs something from outside."""
         name = self.name(call.func)
         if self._asks_for_download(call, name):
             return "download"

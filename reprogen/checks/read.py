@@ -11,7 +11,10 @@ SUFFIXES = (".py", ".md", ".markdown", ".yml", ".yaml")
 
 
 def read(text: Text, path: Path | None) -> Document:
-    """Without a path, the text is that of an issue."""
+    """Find the code and the problems of structure in a file's text.
+
+    Without a path, the text is that of an issue.
+    """
     suffix = path.suffix.lower() if path else ""
     document = Document(text, is_script=suffix == ".py", allows_sketches=suffix not in ("", ".py"))
     try:

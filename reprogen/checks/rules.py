@@ -21,6 +21,7 @@ from .settings import Settings, Style
 
 
 def judge(document: Document, settings: Settings) -> list[Problem]:
+    """List all of a document's problems that are not switched off."""
     ignores = Ignores(document, settings.ignore)
     problems = [*document.problems, *ignores.problems, *find_tokens(document.text.whole)]
     earlier: set[str] = set()
@@ -42,6 +43,7 @@ class _Rules:
         self.defined: set[str] = set()
 
     def problems(self, earlier: Set[str]) -> Iterator[Problem]:
+        """Yield the block's problems. `earlier` are the names that the blocks above it define."""
         code, header = straightened(self._code), read_header(self._code)
         if code != self._code:
             message = "Python needs straight quotes, not curly ones"

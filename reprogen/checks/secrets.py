@@ -15,6 +15,7 @@ _NOBODY = re.compile(r"(?i)(your|my)?[_-]?(user)?[_-]?(name)?|you|me|x+|someone|
 
 
 def find_tokens(passage: Passage) -> Iterator[Problem]:
+    """Yield a problem for each line that holds a token, key or password."""
     for number, line in zip(passage.numbers, passage.lines, strict=True):
         for kind, pattern, sure_from in TOKENS:
             if any(
@@ -27,6 +28,7 @@ def find_tokens(passage: Passage) -> Iterator[Problem]:
 
 
 def find_home_paths(passage: Passage) -> Iterator[Problem]:
+    """Yield a problem for each line that names someone's home folder."""
     for number, line in zip(passage.numbers, passage.lines, strict=True):
         if any(not _NOBODY.fullmatch(name) for name in home_owners(line)):
             yield Problem(number, "home-path", "this path names someone's home folder; remove it")

@@ -15,7 +15,7 @@ _KEYS = ("ignore", "public-imports")
 
 @dataclass(frozen=True)
 class Style:
-    """The defaults are black's."""
+    """The layout that a project's formatter keeps to. The defaults are black's."""
 
     line_length: int = 88
     normalises_quotes: bool = True
@@ -23,13 +23,15 @@ class Style:
 
 @dataclass(frozen=True)
 class Settings:
+    """What a project has chosen for its checks."""
+
     ignore: frozenset[str] = frozenset()
     public_imports: frozenset[str] = frozenset()
     style: Style = Style()
 
 
 def folders_upward(folder: Path) -> Iterator[Path]:
-    """From `folder` to the root of its repository."""
+    """Yield the folders from this one up to the root of its repository."""
     for outer in (folder, *folder.parents):
         yield outer
         if (outer / ".git").exists():
@@ -37,7 +39,7 @@ def folders_upward(folder: Path) -> Iterator[Path]:
 
 
 def find_settings(folder: Path) -> Settings:
-    """Those of the nearest `pyproject.toml` that has the table, or else of the nearest one."""
+    """Read the settings of the nearest `pyproject.toml` that has the table, or else of the nearest one."""
     nearest = None
     for outer in folders_upward(folder):
         if (path := outer / "pyproject.toml").is_file():
@@ -49,6 +51,7 @@ def find_settings(folder: Path) -> Settings:
 
 
 def known_codes(codes: Iterable[str], path: str | None = None) -> frozenset[str]:
+    """Return the codes as a set, or raise InputError for one that does not exist."""
     wanted = frozenset(codes)
     if unknown := sorted(wanted.difference(CODES)):
         raise InputError(no_such_code(unknown[0]), path)
@@ -56,6 +59,7 @@ def known_codes(codes: Iterable[str], path: str | None = None) -> frozenset[str]
 
 
 def no_such_code(code: str) -> str:
+    """Word the message for an unknown code, with the nearest known one."""
     import difflib
 
     near = difflib.get_close_matches(code, CODES, 1)

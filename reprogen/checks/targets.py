@@ -16,7 +16,7 @@ HOOK_FILES = (
 
 
 def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """A folder stands for the files below it that the hook would check. Each file comes once."""
+    """List the files to check, each once. A folder stands for those below it that the hook would check."""
     files: dict[str, Path] = {}
     for path in map(Path, paths):
         if os.path.isdir(path):

@@ -18,7 +18,10 @@ _MESSAGE = "Markdown mangles code outside a fence; put ```python above it and ``
 
 
 def read_unfenced(document: Document, passage: Passage, *, starts: Set[int], stops: Set[int]) -> set[int]:
-    """Code may begin on the lines in `starts`, and ends before any in `stops`. Returns its lines' indices."""
+    """Add code that has no fence to the document, and return the indices of its lines.
+
+    It may begin on the lines in `starts`, and ends before any in `stops`.
+    """
     found: set[int] = set()
     problems: list[Problem] = []
     lines = passage.lines

@@ -14,7 +14,10 @@ from ..text.lines import Passage, UnreadableError
 
 
 class Tree:
-    """Nothing is constructed, so tags run no code and aliases are never expanded."""
+    """The nodes of a YAML text.
+
+    Nothing is constructed, so tags run no code and aliases are never expanded.
+    """
 
     def __init__(self, passage: Passage) -> None:
         self._passage, self._source = passage, passage.text
@@ -39,12 +42,15 @@ class Tree:
         return UnreadableError(f"invalid YAML: {problem}{context}", line)
 
     def line_at(self, index: int) -> int:
+        """The file's line number for a character's index."""
         return self._passage.number(self._source.count("\n", 0, index) + 1)
 
     def line(self, node: Node) -> int:
+        """The file's line number on which a node starts."""
         return self.line_at(node.start_mark.index)
 
     def passage(self, node: ScalarNode) -> Passage:
+        """A scalar's text, with the file's number for each of its lines."""
         lines = tuple(re.split(r"\r\n?|\n", node.value.removesuffix("\n")))
         first, last = self.line(node), self.line_at(node.end_mark.index)
         if node.style == "|":
@@ -75,11 +81,13 @@ def _compose(source: str) -> Node | None:
 
 
 def entries(node: Node | None) -> dict[str, Node]:
+    """A mapping's values by their keys; nothing for any other node."""
     pairs = node.value if isinstance(node, MappingNode) else []
     return {key.value: value for key, value in pairs if isinstance(key, ScalarNode)}
 
 
 def items(node: Node | None) -> list[Node]:
+    """A list's items; nothing for any other node."""
     return list(node.value) if isinstance(node, SequenceNode) else []
 
 

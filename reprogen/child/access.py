@@ -23,7 +23,7 @@ _TOOLKITS = ("LD_LIBRARY_PATH", "CUDA_HOME", "CUDA_PATH", "ROCM_PATH")
 
 
 class Access:
-    """Of the folders that hold a path, the innermost decides."""
+    """The policy for one candidate's files. Of the folders that hold a path, the innermost decides."""
 
     def __init__(self, confinement: Confinement, installation: Installation) -> None:
         self._confinement = confinement
@@ -47,6 +47,7 @@ class Access:
                 self._shared = set(os.listdir(SHARED_MEMORY))
 
     def may_read(self, path: str) -> bool:
+        """Tell whether the candidate may read this real path."""
         readable, hidden = (
             max((len(folder) for folder in folders if is_within(path, [folder])), default=0)
             for folders in (self._readable, self._hidden)
@@ -57,13 +58,15 @@ class Access:
         return is_own or (readable > 0 and readable >= hidden)
 
     def may_list(self, path: str) -> bool:
+        """Tell whether the candidate may list this folder."""
         return path in self._listed or self.may_read(path)
 
     def may_change(self, path: str) -> bool:
+        """Tell whether the candidate may write, make or remove this real path."""
         return is_within(path, [self._scratch, os.path.realpath(os.devnull)]) or self._is_own_memory(path)
 
     def rules(self) -> dict[str, int]:
-        """For `landlock.restrict`."""
+        """State the policy as rights by path, for `landlock.restrict`."""
         confinement, rules = self._confinement, dict.fromkeys(self._listed, landlock.LIST)
         for folder in self._readable:
             rules |= dict.fromkeys(landlock.all_but(folder, self._hidden), landlock.READ)

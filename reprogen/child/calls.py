@@ -22,7 +22,7 @@ _MAX_KEYS = 8  # of each kind of difference in a checkpoint
 
 
 def library_calls(frames: list[FrameType | None], describer: Describer) -> dict[int, Json]:
-    """By position. `frames` has None for the user's own."""
+    """Describe the library calls on a stack, by position. `frames` has None for the user's own."""
     found: dict[int, Json] = {}
     last_own = max((i for i, frame in enumerate(frames) if frame is None), default=-1)
     for index, frame in enumerate(frames):

@@ -17,6 +17,7 @@ _MAX_SOCKET_FOLDER = 70  # bytes; an address has at most 103 on macOS, and multi
 
 
 def main(folder: str) -> NoReturn:
+    """Run the candidate in this folder, and exit with 0 if it passed or 1 if it failed."""
     end_with_parent()
     config = RunConfig.load(os.path.join(folder, "config.json"))
     assert config.confinement

@@ -21,6 +21,7 @@ _MAX_FRAMES = 300
 
 
 def without_own_frames(error: BaseException) -> BaseException:
+    """Take reprogen's frames out of an error's traceback."""
     return error.with_traceback(_chained(entries_of(error)))
 
 
@@ -39,6 +40,8 @@ def entries_of(end: BaseException | FrameType) -> list[TracebackType]:
 
 
 class Capturer:
+    """Describes errors, crashes and stacks as JSON."""
+
     def __init__(
         self, recorder: Recorder, describer: Describer | None = None, passed_over: int | None = None
     ) -> None:
@@ -50,6 +53,7 @@ class Capturer:
         self._files = {path: index for index, (_, path, _) in enumerate(recorder.files)}
 
     def error(self, error: BaseException, outer: tuple[TracebackType, ...] = ()) -> Json:
+        """Describe an error by its root cause. `outer` are the frames above its traceback."""
         shown = "".join(traceback.format_exception(type(error), error, _chained(entries_of(error))))
         entries = [*outer, *entries_of(error)]
         while (cause := self.wrapped(error)) is not None:
@@ -72,11 +76,12 @@ class Capturer:
         }
 
     def caught(self, error: BaseException) -> Json:
-        """An error that is being handled, with the callers of the frame that caught it."""
+        """Describe an error that is being handled, with the callers of the frame that caught it."""
         caller = error.__traceback__.tb_frame.f_back if error.__traceback__ else None
         return self.error(error, tuple(entries_of(caller)) if caller else ())
 
     def crash(self, number: int, frame: FrameType) -> Json:
+        """Describe a fatal signal as an error."""
         entries, name = entries_of(frame), signal.Signals(number).name
         message = (signal.strsignal(number) or "").partition(":")[0]
         stack = "".join(traceback.format_tb(_chained(entries)))
@@ -100,6 +105,7 @@ class Capturer:
         return cause if is_answer else None
 
     def frames(self, entries: list[TracebackType]) -> list[Json]:
+        """Describe where each frame stands."""
         entries = entries[:_MAX_FRAMES]
         # Reading a frame's variables leaves a copy of them in it, which a program that goes on would notice.
         running = set() if self._describer else {frame for frame, _ in traceback.walk_stack(sys._getframe())}

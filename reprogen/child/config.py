@@ -23,6 +23,8 @@ class Confinement:
 
 @dataclass(frozen=True, kw_only=True)
 class RunConfig:
+    """What one run is to execute, record and be held to."""
+
     output: str  # the folder for run records (see `run_writer`)
     script: str
     installation: Installation
@@ -40,20 +42,24 @@ class RunConfig:
     eager: bool = False  # torch's compilers return what they are given
 
     def to_json(self) -> str:
+        """Encode it for another process."""
         return json.dumps(asdict(self))
 
     @classmethod
     def from_json(cls, text: str) -> "RunConfig":
+        """Decode what `to_json` gave."""
         fields = json.loads(text)
         fields["installation"] = Installation(**fields["installation"])
         fields["confinement"] = fields["confinement"] and Confinement(**fields["confinement"])
         return cls(**fields)
 
     def save(self, path: str) -> None:
+        """Write it to a file."""
         with open(path, "w", encoding="utf-8") as file:
             file.write(self.to_json())
 
     @classmethod
     def load(cls, path: str) -> "RunConfig":
+        """Read what `save` wrote."""
         with open(path, encoding="utf-8") as file:
             return cls.from_json(file.read())

@@ -22,6 +22,7 @@ _handlers: list[Any] = []  # C holds no reference
 
 
 def arm(record: Callable[[int, FrameType], None]) -> None:
+    """Have `record` called with the signal and the frame when this process crashes."""
     if sys.platform == "win32":
         return
     first = threading.Lock()
@@ -46,6 +47,7 @@ def arm(record: Callable[[int, FrameType], None]) -> None:
 
 
 def disarm() -> None:
+    """Give the signals of a crash their default action again."""
     if _handlers:
         _install(signal.SIG_DFL)
 

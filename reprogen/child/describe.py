@@ -27,6 +27,8 @@ _PUBLIC_MODULES = (
 
 
 class Describer:
+    """Turns snapshots and live values into JSON, and collects the objects that they refer to."""
+
     def __init__(self, recorder: Recorder, *, with_statistics: bool, values: str | None = None) -> None:
         """`values` is a folder for the tensors that have statistics."""
         self._recorder = recorder
@@ -37,6 +39,7 @@ class Describer:
         self.objects: dict[int, Json] = {}
 
     def site(self, site: Site) -> Json:
+        """Describe a site: its counts, its times and the values that it saw."""
         described = {
             "key": [site.file, *site.key],
             "count": site.count,
@@ -52,7 +55,7 @@ class Describer:
         return described
 
     def value(self, value: Any) -> Json:
-        """A live value, as opposed to a site's snapshot."""
+        """Describe a live value, as opposed to a site's snapshot."""
         held: list[Any] = []
         return self._value(self._recorder.snapshotter.take(value, held), iter(held))
 

@@ -40,6 +40,7 @@ _SWITCH = re.compile(r"(PY)?TORCH_(?!NVML)[A-Z0-9_]+=([01]|(?i:true|false))")
 
 
 def versions() -> dict[str, str]:
+    """The versions of Python, the system, torch and CUDA, and the name of a GPU that is in use."""
     torch: Any = sys.modules.get("torch")
     found = {"python": platform.python_version(), "system": f"{platform.system()} {platform.machine()}"}
     if hasattr(torch, "__version__"):

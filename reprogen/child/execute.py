@@ -23,6 +23,8 @@ from .shadows import Shadows
 
 
 class Execution:
+    """One process's run of the program, with all that watches it."""
+
     def __init__(self, config: RunConfig) -> None:
         self._config = config
         self._recorder = Recorder(hold_tensors=config.statistics)
@@ -36,7 +38,7 @@ class Execution:
         self._launcher = sys.modules["__main__"]  # its globals would be cleared with its last reference
 
     def run(self) -> BaseException | None:
-        """Returns what the program raised, SystemExit included."""
+        """Run the program, write its run record, and return what it raised, SystemExit included."""
         config, pid, error = self._config, os.getpid(), None
         path = os.path.join(os.getcwd(), config.script)
         sys.argv = [config.script, *config.args]
@@ -63,7 +65,7 @@ class Execution:
             del error  # its traceback leads back to this frame
 
     def join(self, origin: list[Json]) -> None:
-        """In a spawned process, before it imports the main module again."""
+        """Start watching a spawned process, before it imports the main module again."""
         spawn: Any = importlib.import_module("multiprocessing.spawn")
         self._watch()
         self._writer.began(origin)

@@ -48,13 +48,15 @@ _PROGRAMS = {"subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_s
 
 
 class Guard:
+    """Holds this process to a `Confinement`."""
+
     def __init__(self, confinement: Confinement, installation: Installation) -> None:
         self._confinement, self._installation = confinement, installation
         self._access = Access(confinement, installation)
         self._bound: weakref.WeakSet[Any] = weakref.WeakSet()
 
     def install(self, *, kernel: bool = True) -> None:
-        """This cannot be undone."""
+        """Confine this process. That cannot be undone."""
         self._limit_imports()
         if kernel and not self._ask_the_kernel() and self._confinement.needs_the_kernel:
             raise _refusal("run unless the kernel isolates it")
@@ -63,6 +65,7 @@ class Guard:
         sys.addaudithook(self.audit)
 
     def audit(self, event: str, args: tuple[Any, ...]) -> None:
+        """Raise PermissionError for an audit event that the candidate may not cause."""
         if event == "open" and args[2] & _WRITE_FLAGS:
             self._check_write(args[0])
         elif event == "open":
@@ -161,6 +164,7 @@ class _EditableFinder:
         self._locations = locations
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        """Find an editable package at its known location."""
         if (location := self._locations.get(name)) is None:
             return None
         file = os.path.join(location, "__init__.py") if os.path.isdir(location) else location

@@ -17,6 +17,8 @@ _Place = tuple[int, int]  # a file's index, and a line
 
 @dataclass(frozen=True)
 class Caught:
+    """An error that one of the program's handlers caught."""
+
     time: int
     handler: Site
     identity: int  # the error's `id`; holding the error would keep its frames' tensors alive
@@ -24,6 +26,8 @@ class Caught:
 
 
 class Aftermath:
+    """What the program did after it caught an error."""
+
     def __init__(self, recorder: Recorder, caught: Caught) -> None:
         self._recorder, self._caught = recorder, caught
         self._sites = [site for site in recorder.sites if site.time > caught.time and site.key[0] in "el"]
@@ -35,7 +39,10 @@ class Aftermath:
 
     @property
     def went_on(self) -> bool:
-        """It has fallen back on another value, computed with tensors or built layers. Printing is no work."""
+        """Whether it got over the error.
+
+        It has then fallen back on another value, computed with tensors or built layers. Printing is no work.
+        """
         attempt, handler = self._attempt
         wanted = {name for part in attempt.body for name in _changed(part)}
         fallbacks = (n for n in ast.walk(handler) if isinstance(n, ast.Assign) and not _is_a_flag(n.value))
@@ -47,7 +54,7 @@ class Aftermath:
 
     @property
     def only_left(self) -> bool:
-        """Since the handler it has only reported, cleaned up, and passed on what the handler decided."""
+        """Whether it has since only reported, cleaned up, and passed on what the handler decided."""
         attempt, handler = self._attempt
         file = self._caught.handler.file
         inside = [site.time for site in self._sites if site.file == file and _holds(handler, site.key[1])]

@@ -20,7 +20,7 @@ _copies: weakref.WeakValueDictionary[int, _Copy] = weakref.WeakValueDictionary()
 
 
 def held_for(tensor: Any) -> Any:
-    """Another tensor with its values, or failing that a weak reference. `values_of` reads either."""
+    """Hold a tensor's values: as another tensor, or failing that by a weak reference."""
     try:
         storage, size = tensor.untyped_storage(), tensor.nbytes
         if storage.nbytes() <= size + _CHEAP_BYTES and (storage.resizable() or storage.is_shared()):
@@ -37,6 +37,7 @@ def held_for(tensor: Any) -> Any:
 
 
 def values_of(held: Any) -> Any:
+    """The tensor behind what `held_for` gave, or None if it has died."""
     if type(held) is _Copy:
         return held.values if (original := held.original()) is None else original
     return held() if type(held) is weakref.ref else held

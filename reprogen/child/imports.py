@@ -26,6 +26,7 @@ def read_source(path: str) -> str:
 
 
 def when_imported(name: str, callback: Callable[[Any], None]) -> None:
+    """Call back with the module as soon as it is imported, which may be now."""
     if name in sys.modules:
         callback(sys.modules[name])
     else:
@@ -33,6 +34,7 @@ def when_imported(name: str, callback: Callable[[Any], None]) -> None:
 
 
 def after_each_import(is_wanted: Callable[[str], object], callback: Callable[[Any], None]) -> None:
+    """Call back with each module of a wanted name that is imported from now on."""
     sys.meta_path.insert(0, _Watcher(is_wanted, callback, once=False))
 
 
@@ -43,6 +45,7 @@ class _Watcher:
         self._is_wanted, self._callback, self._once = is_wanted, callback, once
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        """Find a wanted module as usual, and make its loader call back."""
         spec = _ask_the_others(self, name, path, target) if self._is_wanted(name) else None
         if spec is None or spec.loader is None:
             return None
@@ -71,9 +74,11 @@ class UserModuleFinder:
         self._recorder, self._is_users = recorder, is_users
 
     def install(self) -> None:
+        """Put this finder ahead of Python's own for `sys.path`."""
         sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), self)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        """Find a module as usual, and give one of the user's a loader that adds probes."""
         spec = _ask_the_others(self, name, path, target)  # an editable install may have a finder of its own
         is_source = spec and isinstance(spec.loader, importlib.machinery.SourceFileLoader)
         if is_source and name.partition(".")[0] != "torch" and self._is_users(spec.origin):
@@ -92,10 +97,11 @@ class _ProbingLoader(importlib.machinery.SourceFileLoader):
         self._recorder = recorder
 
     def get_code(self, fullname: str) -> CodeType:
-        """For runpy and others that run it as something else than this module."""
+        """Compile it without probes, for runpy and others that run it as something else than this module."""
         return compile(read_source(self.path), self.path, "exec", dont_inherit=True)
 
     def exec_module(self, module: ModuleType) -> None:
+        """Run the module with probes."""
         file = len(self._recorder.files)
         self._recorder.files.append((self.name, self.path, read_source(self.path)))
         code = self._recorder.compile(file)

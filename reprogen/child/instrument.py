@@ -29,7 +29,7 @@ _DEBUGGERS = {"breakpoint", "set_trace"}  # they would stop in the probe around 
 
 
 def compile_with_probes(source: str, path: str, register: Register) -> CodeType:
-    """The source is parsed once, so that it warns once."""
+    """Compile source with its probes. The source is parsed once, so that it warns once."""
     tree = with_probes(source, path, register)
     with contextlib.suppress(SyntaxError):
         return compile(tree, path, "exec", dont_inherit=True)
@@ -37,12 +37,14 @@ def compile_with_probes(source: str, path: str, register: Register) -> CodeType:
 
 
 def with_probes(source: str, path: str, register: Register) -> ast.Module:
+    """Parse source and add the probes, registering a site for each."""
     tree = cast(ast.Module, compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True))
     _Instrumenter(source.split("\n"), register).visit_fields(tree)
     return ast.fix_missing_locations(tree)
 
 
 def nested_codes(code: CodeType) -> Iterator[CodeType]:
+    """Yield a code object and all those inside it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
@@ -50,6 +52,7 @@ def nested_codes(code: CodeType) -> Iterator[CodeType]:
 
 
 def character_column(lines: list[str], line: int, byte_column: int) -> int:
+    """Turn a column in UTF-8 bytes, as Python gives it, into one in characters."""
     text = lines[line - 1] if 0 < line <= len(lines) else ""
     return byte_column if text.isascii() else len(text.encode()[:byte_column].decode(errors="ignore"))
 
@@ -60,6 +63,7 @@ class _Instrumenter:
         self._register = register
 
     def visit_fields(self, node: ast.AST) -> None:
+        """Add probes to all that this node evaluates."""
         for field, value in ast.iter_fields(node):
             if field in _NOT_EVALUATED:
                 continue

@@ -59,7 +59,10 @@ def restrict(rules: Mapping[str, int], *, lists: bool) -> bool:
 
 
 def drop_capabilities() -> None:
-    """Root's would get round the rules. One stays, since root's environment may be another user's."""
+    """Drop root's capabilities, which would get round the rules.
+
+    One stays, since root's environment may be another user's.
+    """
     if sys.platform == "linux":
         kept = _OVERRIDE_PERMISSIONS if os.geteuid() == 0 else 0
         for wanted in (kept, 0):  # a container may have taken that one already
@@ -69,7 +72,7 @@ def drop_capabilities() -> None:
 
 
 def all_but(folder: str, hidden: Sequence[str]) -> Iterator[str]:
-    """Landlock can only allow, so hiding a folder inside this one means naming all its relatives."""
+    """Yield the paths that cover a folder but for the hidden ones in it, since Landlock can only allow."""
     if not any(path != folder and is_within(path, [folder]) for path in hidden):
         yield folder
         return

@@ -7,6 +7,7 @@ PACKAGE = "_reprogen_child"
 
 
 def launch(module: str, *args: str) -> None:
+    """Load this package by its path, and call `main` of one of its modules."""
     import importlib.util
     import os
 

@@ -15,7 +15,7 @@ STOP: int = getattr(signal, "SIGPROF", 0)
 
 
 def signals(*names: str) -> list[signal.Signals]:
-    """Those that this system has."""
+    """Look up signals by name, leaving out those that this system lacks."""
     return [getattr(signal, name) for name in names if hasattr(signal, name)]
 
 
@@ -31,7 +31,7 @@ def reset_signals() -> None:
 
 
 def works_in_a_fork(step: Callable[[], bool]) -> bool:
-    """For a step of Linux's that cannot be undone."""
+    """Try a step of Linux's that cannot be undone in a fork, and tell whether it worked."""
     if sys.platform != "linux":
         return False
     if pid := os.fork():

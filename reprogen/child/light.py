@@ -28,12 +28,14 @@ class _Block:
 
 
 class LightProbes:
+    """Gives busy functions of a Dataset lighter probes, and reads what those stored."""
+
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._blocks: list[_Block] = []
 
     def lighten(self, entry: Site, frame: FrameType) -> None:
-        """`entry` is the first probe of the function that the frame runs."""
+        """Lighten the function that the frame runs, if a Dataset calls it. `entry` is its first probe."""
         if self._recorder.snapshotter.saw_a_buffer:
             return  # a stored array would keep its buffer from being closed or resized
         if any(outer.f_code.co_name == "__getitem__" for outer, _ in traceback.walk_stack(frame)):
@@ -91,6 +93,7 @@ class _Rewriter:
         self.stored: dict[Site, dict[str, Site]] = {}  # by their block's entry, and their global's name
 
     def rewrite(self, function: ast.FunctionDef) -> None:
+        """Rewrite the function in place."""
         self._visit_list(function.body, {})
         names = [name for stored in self.stored.values() for name in stored]
         function.body.insert(0 if ast.get_docstring(function) is None else 1, ast.Global(names))

@@ -8,7 +8,7 @@ MAX_DEPTH = 100  # of the syntax tree, where each `elif` and each operator of a 
 
 
 def outline(source: str) -> ast.Module:
-    """The tree with every node in its place, but other strings: an invalid escape would print a warning."""
+    """Parse source with its escapes blanked, as an invalid one would print a warning. No node moves."""
     return ast.parse(re.sub(r"\\[^\r\n{]", "__", source))
 
 

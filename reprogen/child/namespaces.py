@@ -13,7 +13,10 @@ _SET_FLAGS, _UP = 0x8914, 1
 
 
 def enter(*, shared_memory: bool) -> bool:
-    """The process must have one thread. After False it may be half way in, so try it in a fork first."""
+    """Enter new namespaces, and tell whether that worked.
+
+    The process must have one thread. After False it may be half way in, so try it in a fork first.
+    """
     import fcntl
 
     libc, user, group = ctypes.CDLL(None), os.getuid(), os.getgid()

@@ -1,4 +1,4 @@
-"""The real run of the user's script."""
+"""Run the user's script for real, with probes and without the guard."""
 
 import faulthandler
 import io
@@ -13,6 +13,7 @@ from .lifetime import STOP, WHERE, end_with_parent
 
 
 def main(path: str) -> None:
+    """Run the script that the `RunConfig` at this path names, and exit as Python would."""
     end_with_parent()
     config = RunConfig.load(path)
     if isinstance(sys.stdout, io.TextIOWrapper):

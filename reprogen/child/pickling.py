@@ -1,4 +1,4 @@
-"""Whatever saves a function by value gets its code without probes, so that the file loads anywhere.
+"""Give whatever saves a function by value its code without probes, so that the file loads anywhere.
 
 cloudpickle, dill and the copies of them in other packages each have a table of reducers by type.
 """
@@ -18,6 +18,8 @@ _PICKLERS = re.compile(r"(^|\.)_?(cloudpickle|cloudpickle_fast|dill)$")
 
 
 def save_plain_code(recorder: Recorder) -> None:
+    """Make marshal, cloudpickle and dill save code without its probes."""
+
     @functools.cache
     def plain_codes(file: int) -> list[CodeType]:
         _, path, source = recorder.files[file]

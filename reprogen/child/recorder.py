@@ -19,6 +19,8 @@ _BUSY = 2000  # calls of one function, which by then have cost about as much as 
 
 
 class Site:
+    """One probed place in the program, with what it last saw."""
+
     __slots__ = (
         *("body", "changed", "count", "earlier", "entry_count", "file", "held", "held_bytes", "key"),
         *("kinds", "looks", "most_turns", "quick", "size", "time", "unseen", "value", "visit"),
@@ -46,6 +48,8 @@ class Site:
 
 
 class Recorder:
+    """Holds the program's files and sites, and is what their probes call."""
+
     def __init__(self, *, hold_tensors: bool) -> None:
         self.files: list[tuple[str, str, str]] = []  # module name, path, source
         self.finished: list[int] = []  # files, in the order their imports ended
@@ -64,6 +68,7 @@ class Recorder:
         self._room = _HELD_BYTES if hold_tensors else 0
 
     def compile(self, file: int) -> CodeType:
+        """Compile a file with probes, and register its sites."""
         (_, path, source), loops = self.files[file], []
         visits = {"loop": _enter_loop, "function": self._enter_function, "handler": self._enter_handler}
 
@@ -84,6 +89,7 @@ class Recorder:
         return code
 
     def meet_torch(self, torch: Any) -> None:
+        """Start to record tensors and layers, now that the program has imported torch."""
         self.compiling = getattr(torch.compiler, "is_dynamo_compiling", None) or torch._utils.is_compiling
         self._tensor, self._tracing = torch.Tensor, torch._C._get_tracing_state
         self._function_modes = torch._C._is_torch_function_mode_enabled
@@ -97,7 +103,7 @@ class Recorder:
                 frames.set_code_exec_strategy(function.__code__, skip)
 
     def probe(self, index: int, value: Any) -> Any:
-        """What instrumented code calls. It returns the value."""
+        """Record a site's value and return it. Instrumented code calls this."""
         if self.compiling():
             return value
         site, cls = self.sites[index], type(value)
@@ -135,7 +141,7 @@ class Recorder:
         return value
 
     def let_go(self) -> None:
-        """Of the program's classes, which lead to its globals: those must die when they would without us."""
+        """Let go of the program's classes, so that its globals die when they would without us."""
         if self.on_cold:
             self.on_cold()
         self.compiling = lambda: True
@@ -145,7 +151,7 @@ class Recorder:
             site.kinds.clear()
 
     def note_late(self, site: Site, value: Any, began: int) -> None:
-        """A value that no probe saw, from the turn of the site's block that began at that time."""
+        """Record a value that no probe saw, from the turn of the site's block that began at that time."""
         site.time = began - 1
         with contextlib.suppress(Exception):
             self._look(site, value)

@@ -36,6 +36,8 @@ _MAX_RECORDS = 8  # of one process
 
 
 class RunWriter:
+    """Watches one process for failures, and writes their run records."""
+
     def __init__(self, recorder: Recorder, config: RunConfig) -> None:
         self.package = ""  # of the main module
         self._recorder, self._config = recorder, config
@@ -47,6 +49,7 @@ class RunWriter:
         self._caught: Caught | None = None
 
     def watch(self) -> None:
+        """Start to watch for caught errors, forks, and failing threads and workers."""
         self._recorder.on_caught = self._note_caught
         if self._config.statistics and not self._recorder.snapshotter.with_copies:
             self._recorder.on_busy = self._light.lighten
@@ -56,14 +59,17 @@ class RunWriter:
         when_imported("traceback", self._watch_messengers)
 
     def began(self, origin: list[Json]) -> None:
+        """Note that this is a new process, which the stack `origin` started."""
         self._origin, self._since = origin, self._recorder.time
         self._written = itertools.count()
         self._recorder.snapshotter.serial = os.getpid() << 32
 
     def stack(self) -> list[Json]:
+        """Describe the current stack."""
         return Capturer(self._recorder).frames(entries_of(sys._getframe()))
 
     def ended(self, error: BaseException | None) -> None:
+        """Write the main run record, now that the program has ended."""
         describer, described = self._describer(), None
         if error is not None and (error.code if isinstance(error, SystemExit) else True):
             described = self._capture(error, describer)
@@ -75,7 +81,10 @@ class RunWriter:
         self._write("main", run_record)
 
     def crashed(self, number: int, frame: FrameType) -> None:
-        """Reading tensors may crash again, so a first run record does without their values."""
+        """Write the run record of a crash.
+
+        Reading tensors may crash again, so a first run record does without their values.
+        """
         name = "main" if self._origin is None else f"other-{os.getpid()}-crash"
         for describer in (self._describer(statistics=False), self._describer()):
             error = Capturer(self._recorder, describer).crash(number, frame)

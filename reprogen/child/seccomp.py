@@ -43,7 +43,7 @@ _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _FILTER_MODE = 22, 38, 2
 
 
 def restrict(*, network: bool, stranger: bool) -> bool:
-    """With `network`, refuse all sockets but local ones. Returns False where the kernel cannot do it.
+    """Install the filter, and tell whether the kernel could. `network` refuses all sockets but local ones.
 
     A `stranger` cannot leave the process group that is killed at its end, and its changes to the
     attributes of files are skipped: copying a file within its own folder must not fail over them.

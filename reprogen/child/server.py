@@ -71,6 +71,7 @@ class _Standby:
         self._waiting += [_start("standby", talks=True) for _ in range(count - len(self._waiting))]
 
     def run(self, request: dict[str, Any]) -> _Process:
+        """Start a candidate in a waiting interpreter if one suits it, or else in a new one."""
         if request["hash_seed"] is not None:
             return _start("candidate", request["folder"], hash_seed=request["hash_seed"])
         if self._waiting and request["imports_torch"]:
@@ -83,6 +84,7 @@ class _Standby:
         return _start("candidate", request["folder"])
 
     def end(self) -> None:
+        """Kill the interpreters that still wait."""
         for process in self._waiting:
             kill_group(process.pid)
 
@@ -96,6 +98,7 @@ class _Job:
         self.ending: dict[str, Any] | None = None
 
     def poll(self, *, check_memory: bool) -> None:
+        """End the job if it has exited or gone past a limit."""
         if (status := self._wait(block=False)) is not None:
             self.end(status=status)
         elif time.monotonic() - self._started > self._request["seconds"]:
@@ -104,6 +107,7 @@ class _Job:
             self.end(limit="memory")
 
     def end(self, *, status: int | None = None, limit: str | None = None) -> None:
+        """Kill what is left of the job, and note how it ended."""
         kill_group(self.pid)
         if status is None:
             with contextlib.suppress(OSError):
@@ -166,7 +170,10 @@ def _preload(names: list[str]) -> bool:
 
 
 def main(*flags: str) -> None:
-    """The flags are "fork", "standby", and "network" and "memory" for the namespaces to enter."""
+    """Serve batches until stdin closes.
+
+    The flags are "fork", "standby", and "network" and "memory" for the namespaces to enter.
+    """
     reset_signals()
     if "network" in flags and not namespaces.enter(shared_memory="memory" in flags):
         sys.exit("no namespaces")

@@ -8,6 +8,8 @@ from types import ModuleType
 
 
 class Shadows:
+    """The standard modules that reprogen imported and that the script's folder may hide."""
+
     def __init__(self, folder: str | None) -> None:
         """If the folder hides one of our imports, they are all forgotten: any of them may import that one."""
         package = sys.modules[__package__]
@@ -20,7 +22,10 @@ class Shadows:
 
     @contextlib.contextmanager
     def lifted(self) -> Iterator[None]:
-        """For our own work: the standard library imports some of its parts only when it needs them."""
+        """Put our modules back for a while.
+
+        For our own work: the standard library imports some of its parts only when it needs them.
+        """
         theirs, path = {name: sys.modules[name] for name in self._ours if name in sys.modules}, sys.path
         sys.modules.update(self._ours)
         sys.path = [entry for entry in path if entry != self._folder]

@@ -35,6 +35,8 @@ class Built:
 
 
 class Snapshotter:
+    """Takes snapshots, and remembers how each layer and optimizer was built."""
+
     def __init__(self) -> None:
         self.torch: Any = None
         self.kept: list[Any] | None = None  # a candidate's layers stay alive, to be described
@@ -77,11 +79,15 @@ class Snapshotter:
         self.built[id(instance)] = Built(self.serial, type(instance), weakref.ref(instance), arguments)
 
     def forget(self) -> None:
+        """Let go of the program's classes."""
         self.built.clear()
         self._takers.clear()
 
     def take(self, value: Any, held: list[Any], depth: int = 0) -> Snapshot:
-        """Each tensor adds to `held` itself, a weak reference if it has a graph, or None for a weight."""
+        """Take a snapshot of a value.
+
+        Each tensor adds to `held` itself, a weak reference if it has a graph, or None for a weight.
+        """
         cls = type(value)
         if cls in ATOMS:
             return value

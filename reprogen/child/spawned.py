@@ -7,6 +7,7 @@ from .execute import Execution
 
 
 def main(text: str, origin: str) -> None:
+    """Guard and watch this process as its parent is. Both arguments are JSON: a `RunConfig` and a stack."""
     config = RunConfig.from_json(text)
     if config.confinement:
         from .guard import Guard

@@ -9,6 +9,7 @@ from .lifetime import end_with_parent
 
 
 def main() -> None:
+    """Import torch, say so with one byte on stdout, and wait for a candidate's folder."""
     end_with_parent()
     try:
         importlib.import_module("torch")

@@ -1,4 +1,4 @@
-"""What a random stand-in must know of a tensor's values: range, scale and edge values."""
+"""Summarise a tensor's values for a random stand-in: range, scale and edge values."""
 
 import hashlib
 import io
@@ -11,7 +11,7 @@ _MIN_ZERO_RUN = 16
 
 
 def summarise(torch: Any, tensor: Any) -> dict[str, Any] | None:
-    """None where the values cannot be read: meta tensors, or a device after an assert."""
+    """Summarise a tensor's values. None where they cannot be read: on meta, or after a device's assert."""
     if tensor.is_meta or tensor.is_complex() or not tensor.numel():
         return None
     try:
@@ -27,7 +27,10 @@ def summarise(torch: Any, tensor: Any) -> dict[str, Any] | None:
 
 
 def save(torch: Any, tensor: Any, folder: str) -> str:
-    """Returns the file's name. A view is copied, since saving it would save the whole dataset behind it."""
+    """Save a tensor in the folder, and return the file's name.
+
+    A view is copied, since saving it would save the whole dataset behind it.
+    """
     content = io.BytesIO()
     torch.save(tensor.detach().cpu().clone(), content)
     name = f"values-{hashlib.sha256(content.getvalue()).hexdigest()[:8]}.pt"

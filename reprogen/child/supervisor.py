@@ -42,6 +42,7 @@ class _Supervisor:
         threading.Thread(target=self._listen, args=(commands,), daemon=True).start()
 
     def wait(self) -> int:
+        """Obey reprogen's commands until the script ends, and return its status."""
         while True:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 status = self._script.wait(_POLL_SECONDS)
@@ -106,7 +107,10 @@ def _family(pid: int) -> list[int]:
 
 
 def main(output: str, *command: str) -> None:
-    """`output` lies in the job's scratch folder, which goes if reprogen is no longer there to remove it."""
+    """Run the script's command to its end.
+
+    `output` lies in the job's scratch folder, which goes if reprogen is no longer there to remove it.
+    """
     reset_signals()
     supervisor = _Supervisor(list(command), open(os.dup(1), "rb"))  # noqa: SIM115
     status = supervisor.wait()

@@ -45,6 +45,7 @@ class _Distribution:
 
     @cached_property
     def name(self) -> str:
+        """Its name, normalised."""
         return _normal(self._found.metadata.get_all("Name", [""])[0])
 
     @cached_property
@@ -55,15 +56,18 @@ class _Distribution:
 
     @property
     def modules(self) -> list[str]:
+        """The names that import it."""
         return (self._found.read_text("top_level.txt") or self.name).split()
 
     @property
     def requirements(self) -> set[str]:
+        """The names of what it requires, without its extras."""
         needed = (line for line in self._found.requires or () if not re.search(r"\bextra *==", line))
         return {_normal(re.split(r"[^\w.-]", line)[0]) for line in needed}
 
 
 def main(*project: str) -> None:
+    """Print the survey. `project` are the folders of the user's own code."""
     reset_signals()
     print(json.dumps(asdict(_survey(project))))
 

@@ -9,12 +9,16 @@ from .imports import when_imported
 
 
 class NotFinite(BaseException):
-    """Not an Exception, so that a script which skips failing batches does not swallow it."""
+    """Raised at the first NaN or infinity in training.
+
+    It is no Exception, so that a script which skips failing batches does not swallow it.
+    """
 
     __module__ = "builtins"
 
 
 def watch(until: str) -> None:
+    """Make the event that `--until` names raise an error."""
     if until == "nan":
         when_imported("torch", _watch_training)
     else:

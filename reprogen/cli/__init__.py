@@ -23,6 +23,7 @@ _SUBCOMMANDS: dict[str, click.Command] = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command that the arguments name, and return its exit status."""
     args = list(sys.argv[1:] if argv is None else argv)
     prepare_streams()
     name, command = "reprogen", generate_command

@@ -47,6 +47,8 @@ _MAX_WIDTH = 100
 
 
 class Display:
+    """Shows a job's progress and its verdict."""
+
     def __init__(self, *, quiet: bool) -> None:
         self._quiet = quiet
         self._out, self._err = (_console(stderr=stderr) for stderr in (False, True))
@@ -61,6 +63,7 @@ class Display:
             self._spinner.stop()
 
     def progress(self, progress: Progress) -> None:
+        """Show the stage, as a spinner on a terminal or a line in a log."""
         if self._quiet:
             return
         text = _STAGES[progress.stage] + (f": {progress.lines} lines" if progress.lines else "")
@@ -75,6 +78,7 @@ class Display:
         self._stage = progress.stage
 
     def verdict(self, result: Result, written: Sequence[Path], *, show_code: bool) -> None:
+        """Show the repro, the verdict, the findings and what to review."""
         try:
             if result.code and show_code and not self._quiet:
                 self._code(result.code)

@@ -14,6 +14,7 @@ from .streams import emit
 
 @contextlib.contextmanager
 def errors_as_json(version: int, *, enabled: bool) -> Iterator[None]:
+    """Print an error that passes through as a JSON object, and raise it again."""
     try:
         yield
     except Exception as error:
@@ -25,7 +26,7 @@ def errors_as_json(version: int, *, enabled: bool) -> Iterator[None]:
 
 
 def write_log(error: BaseException) -> str:
-    """Returns the log's path, or the log itself if it cannot be written."""
+    """Write the log of a bug. Returns words that name its path, or hold it if it cannot be written."""
     from ..report.post import public_traceback
 
     trace = public_traceback("".join(traceback.format_exception(error)))

@@ -134,5 +134,5 @@ def generate_command(
 
 
 def collect_rarely() -> None:
-    """Syntax trees are many small objects, and hardly any are garbage."""
+    """Collect garbage rarely: syntax trees are many small objects, and hardly any are garbage."""
     gc.set_threshold(100_000)

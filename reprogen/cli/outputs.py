@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Outputs:
+    """The files that the user asked for, and the inputs that they must not replace."""
+
     out: Path
     report: Path | None
     inputs: Sequence[str]
@@ -25,7 +27,7 @@ class Outputs:
     folder: Path = field(default_factory=Path.cwd)
 
     def check(self, save: Path | None) -> None:
-        """Before the script runs."""
+        """Raise InputError for a file that could not be written, before the script runs."""
         paths = [path for path in (self.out, self.report, save) if path]
         if len(set(map(os.path.realpath, paths))) < len(paths):
             raise InputError("--out, --report and --save must not name the same file", str(paths[-1]))
@@ -33,6 +35,7 @@ class Outputs:
             ensure_writable(path, self.inputs, force=self.force)
 
     def write(self, result: "Result") -> list[Path]:
+        """Write the result's files, and return their paths."""
         written: list[Path] = []
         with contextlib.suppress(OSError):  # the script may have removed the working folder
             self.folder.mkdir(parents=True, exist_ok=True)

@@ -1,10 +1,10 @@
-"""Sentences on a terminal."""
+"""Wrap sentences for a terminal."""
 
 import textwrap
 
 
 def wrapped(text: str, width: int, first: str, margin: str) -> str:
-    """Broken between words only, so that flags, paths and addresses stay whole, to be copied."""
+    """Wrap text between words only, so that flags, paths and addresses stay whole, to be copied."""
     return textwrap.fill(
         text,
         width,

@@ -9,6 +9,7 @@ from ..errors import InputError
 
 
 def chosen_python(given: str | None) -> str | None:
+    """Choose the given interpreter, or else the active environment's. None stands for reprogen's own."""
     from ..runner.interpreter import active_python
 
     is_named = getattr(sys.modules["__main__"], "__package__", None) == "reprogen"  # `python -m reprogen`
@@ -18,6 +19,7 @@ def chosen_python(given: str | None) -> str | None:
 
 
 def may_rerun() -> bool:
+    """Ask whether the script may run again after a CUDA assert. Without a terminal, it may not."""
     text = (
         "reprogen: a GPU kernel failed, and the traceback may show a later call. A second run with"
         " CUDA_LAUNCH_BLOCKING=1 finds the real one, but repeats all that the script does."

@@ -1,4 +1,4 @@
-"""What signals do to the main job."""
+"""Handle the signals that the main job gets."""
 
 import contextlib
 import os
@@ -13,7 +13,7 @@ _WAITING = b"\nreprogen: Waiting for the script to end. Ctrl-C again kills it.\n
 
 @contextlib.contextmanager
 def handled_signals() -> Iterator[None]:
-    """While the script runs, they are its own. At other times the first one ends the job."""
+    """Pass signals on to the script while it runs. At other times the first one ends the job."""
     has_told = False
 
     def handle(number: int, frame: object) -> None:
@@ -36,6 +36,6 @@ def handled_signals() -> Iterator[None]:
 
 
 def ignore_signals() -> None:
-    """Nothing may stop the cleaning up, or the writing of a result."""
+    """Ignore signals from now on: nothing may stop the cleaning up, or the writing of a result."""
     for number in RELAYED:
         signal.signal(number, signal.SIG_IGN)

@@ -1,4 +1,4 @@
-"""stdout and stderr may be closed, full or cut off. None of that may cost the user a result."""
+"""Keep a stdout or stderr that is closed, full or cut off from costing the user a result."""
 
 import contextlib
 import io
@@ -14,6 +14,7 @@ from ..errors import InputError
 
 class _Forgiving(io.FileIO):
     def write(self, data: Any) -> int:
+        """Write, or drop what cannot be written."""
         with contextlib.suppress(OSError):
             return super().write(data) or 0
         return len(data)
@@ -44,7 +45,10 @@ def emit(text: str) -> None:
 
 @contextlib.contextmanager
 def writable_stdout() -> Iterator[None]:
-    """A full disk is no bug of ours, and a reader that has had enough is no error at all."""
+    """Handle a failed write to stdout.
+
+    A full disk is no bug of ours, and a reader that has had enough is no error at all.
+    """
     try:
         yield
     except OSError as error:

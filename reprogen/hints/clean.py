@@ -31,7 +31,10 @@ _PREFIX = re.compile(
 
 
 def clean_lines(log: str) -> list[str]:
-    """Plain lines without prefixes. Those of one process stand together, where its last line stood."""
+    """Split a log into plain lines without prefixes.
+
+    Those of one process stand together, where its last line stood.
+    """
     log = _LINKS_AND_TITLES.sub("", click.unstyle(log)).replace("\r\n", "\n").replace("\r", "\n")
     log = _CONTROLS.sub("", log)
     for typographic, plain in _TYPOGRAPHY:

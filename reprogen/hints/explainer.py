@@ -1,4 +1,4 @@
-"""From a log to the error that matters in it, and from that to hints."""
+"""Find the error that matters in a log, and give its hints."""
 
 import bisect
 import io
@@ -52,11 +52,12 @@ def explain(log: str | bytes | os.PathLike[str]) -> Explanation:
 
 
 def explain_stream(stream: BinaryIO, name: str | None) -> Explanation:
+    """Explain the log in a stream. `name` is for error messages."""
     return _explain_text(read(stream), name)
 
 
 def hints(error_type: str, message: str, traceback: str, machine: Machine | None) -> tuple[str, ...]:
-    """For an error that was observed: a paragraph for each likely cause, fit to publish.
+    """Word a paragraph, fit to publish, for each likely cause of an error that was observed.
 
     `traceback` may begin with the run's stderr, where kernels report.
     """

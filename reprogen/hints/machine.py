@@ -11,16 +11,22 @@ _BUNDLED = re.compile(r"[\\/](nvidia[\\/]cu\w+[\\/](lib|bin)|torch[\\/]lib)$")
 
 @dataclass(frozen=True)
 class Machine:
+    """The versions and the environment of an observed run."""
+
     versions: Mapping[str, str]  # of the observed run: python, system, and torch, cuda, gpu where they apply
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ), repr=False)
 
     @property
     def system(self) -> str:
+        """The system as `platform.system` names it, or ""."""
         return self.versions.get("system", "").partition(" ")[0]
 
     @property
     def has_cuda_build(self) -> bool | None:
-        """None if unknown. A ROCm build has no CUDA version, yet serves the `cuda` device."""
+        """Whether torch was built for CUDA; None if unknown.
+
+        A ROCm build has no CUDA version, yet serves the `cuda` device.
+        """
         if "cuda" in self.versions:
             return True
         is_unknown = "torch" not in self.versions or "rocm" in self.versions["torch"]
@@ -38,6 +44,7 @@ class Machine:
 
     @property
     def library_variable(self) -> str:
+        """The name of the variable by which native libraries are found."""
         return "PATH" if self.system == "Windows" else "LD_LIBRARY_PATH"
 
     def other_cudnn(self) -> str | None:

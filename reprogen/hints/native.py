@@ -1,4 +1,4 @@
-"""C++ source, which reprogen cannot run, though it can explain the program's log."""
+"""Refuse C++ source, which reprogen cannot run, and point to `explain` for the program's log."""
 
 import os
 from pathlib import PurePath
@@ -9,6 +9,7 @@ _SUFFIXES = {".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".h", ".hh", ".hpp", ".
 
 
 def ensure_not_cpp(path: str | os.PathLike[str]) -> None:
+    """Raise InputError, with what to do instead, for a file of C or C++."""
     if PurePath(path).suffix.lower() in _SUFFIXES:
         raise InputError(
             "this is C++ source, and reprogen makes repros only of Python. For the likely causes of a "

@@ -1,4 +1,4 @@
-"""The parts of an error's report that bury it: the dispatcher's table and native frames."""
+"""Remove what buries an error in its report: the dispatcher's table and native frames."""
 
 import re
 from collections.abc import Iterable
@@ -27,11 +27,13 @@ def is_trailer(line: str) -> bool:
 
 
 def without_table(message: str) -> str:
+    """Cut a message off where the dispatcher's table begins."""
     found = _TABLE_OPENING.search(message)
     return f"{message[: found.start()]}backend." if found else message
 
 
 def readable(lines: Iterable[str]) -> str:
+    """Join a report's lines without the table and native frames, cut to a length fit to show."""
     kept: list[str] = []
     in_table = False
     # A terminal or a forum may have wrapped the table's introduction over several lines.

@@ -1,4 +1,4 @@
-"""A log's bytes as text, in bounded memory whatever its size."""
+"""Read a log's bytes as text, in bounded memory whatever its size."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -13,10 +13,12 @@ _SIGNS = ("Error:", "Exception", "Traceback", "Assertion", "what():", "CUDA", "c
 
 
 def read(stream: BinaryIO) -> str:
+    """Decode a log, and keep of a long one only the parts near errors and the end."""
     return _near_errors(decoded(_blocks(stream)))
 
 
 def shortened(text: str) -> str:
+    """Keep of a long log only the parts near errors and the end."""
     return _near_errors(text[start : start + _BLOCK] for start in range(0, len(text), _BLOCK))
 
 

@@ -1,4 +1,4 @@
-"""What `explain` returns."""
+"""The hints and the explanation that `explain` returns."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -21,7 +21,10 @@ class Hint:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """All but `hints` is quoted from the log, with whatever paths and data that holds."""
+    """The error in a log, and its likely causes.
+
+    All but `hints` is quoted from the log, with whatever paths and data that holds.
+    """
 
     type: str | None = None  # None for a bare message
     message: str | None = None  # None if the log shows no error
@@ -30,6 +33,7 @@ class Explanation:
 
     @property
     def exit_status(self) -> int:
+        """The status that `reprogen explain` exits with."""
         return 0 if self.hints else 1
 
     def to_dict(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ _PROJECT_FILES = (".git", "pyproject.toml", "setup.py", "setup.cfg")
 
 
 def check_script(path: Path, shown: str) -> None:
-    """Raises InputError for what Python could not even start."""
+    """Raise InputError for a script that Python could not even start."""
     try:
         source = path.read_bytes()
     except OSError as error:
@@ -32,7 +32,10 @@ def check_script(path: Path, shown: str) -> None:
 
 
 def ensure_within_limits(code: str, shown: str, part: str = "") -> None:
-    """`part` names the part of the file that the code is, such as "cell 3 "."""
+    """Raise InputError for code that is too long or too deeply nested.
+
+    `part` names the part of the file that the code is, such as "cell 3 ".
+    """
     with PARSER:
         past = excess(code)
     if past:
@@ -40,14 +43,17 @@ def ensure_within_limits(code: str, shown: str, part: str = "") -> None:
 
 
 def is_notebook(name: str) -> bool:
+    """Tell by its name whether the input is a notebook."""
     return name.lower().endswith(".ipynb")
 
 
 def is_post(name: str) -> bool:
+    """Tell by its name whether the input is a post."""
     return name == "-" or name.lower().endswith((".md", ".markdown", ".txt"))
 
 
 def check_module(name: str) -> None:
+    """Raise InputError unless this could be a module's name."""
     if not all(part.isidentifier() for part in name.split(".")) or name.endswith(".py"):
         raise InputError("is not a module's name, such as package.train", name)
 

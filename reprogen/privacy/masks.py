@@ -1,4 +1,4 @@
-"""What may be published: strings, numbers and messages."""
+"""Mask what is private in a message: paths, addresses, tokens and user names."""
 
 import contextlib
 import getpass

@@ -16,14 +16,16 @@ def two_digits(number: float, direction: int = 0) -> float:
 
 
 def significant_digits(number: float) -> int:
+    """Count a number's significant digits."""
     return len(f"{abs(number):.14e}".partition("e")[0].replace(".", "").rstrip("0"))
 
 
 def is_round(number: float) -> bool:
-    """As people choose numbers: with two digits, or at a power of two."""
+    """Tell whether people would choose this number: it has two digits, or lies at a power of two."""
     is_binary = number > 100 and any(math.log2(near).is_integer() for near in (number - 1, number))
     return significant_digits(number) <= 2 or is_binary
 
 
 def is_near(number: int, sizes: Container[float]) -> bool:
+    """Tell whether a number is within 16 of one of the sizes."""
     return any(number + step in sizes for step in range(-16, 17))

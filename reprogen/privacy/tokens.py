@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Token(NamedTuple):
+    """One kind of secret, and how to recognise it."""
+
     kind: str
     pattern: re.Pattern[str]  # its group is the secret part
     sure_from: int  # a shorter secret is masked, but is no finding: that would stop a commit

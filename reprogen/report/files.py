@@ -15,6 +15,7 @@ _MAX_OWN_CHARACTERS = 1 << 20
 
 
 def working_folder() -> Path:
+    """Return the working folder, or raise InputError if it has gone."""
     try:
         return Path.cwd()
     except OSError as error:
@@ -24,6 +25,7 @@ def working_folder() -> Path:
 def ensure_writable(
     path: Path, inputs: Iterable[str | Path], *, force: bool, advice: str = "use --force to overwrite it"
 ) -> None:
+    """Raise InputError unless the path can be written without loss to the user."""
     if any(_is_same_file(path, Path(given)) for given in inputs):
         raise InputError("is an input, and is never overwritten; choose another name", str(path))
     try:
@@ -44,20 +46,25 @@ def ensure_writable(
 
 
 def holds_a_confirmed_repro(path: Path) -> bool:
-    """As a script or in a report, edited or not."""
+    """Tell whether a file holds a confirmed repro, as a script or in a report, edited or not."""
     return bool(re.search(r"^# Confirmed\b.*\n# Made by reprogen ", _start_of(path), re.MULTILINE))
 
 
 def other_names(path: Path) -> Iterator[Path]:
+    """Yield `name-2.py`, `name-3.py` and so on for `name.py`."""
     return (path.with_name(f"{path.stem}-{number}{path.suffix}") for number in itertools.count(2))
 
 
 def unused_name(path: Path) -> Path:
+    """The first of `other_names` that no file has."""
     return next(name for name in other_names(path) if not os.path.lexists(name))
 
 
 def write_atomically(path: Path, content: str | bytes, *, private: bool = False) -> None:
-    """A symbolic link is written through, and an existing file keeps its permissions."""
+    """Write a file whole or not at all.
+
+    A symbolic link is written through, and an existing file keeps its permissions.
+    """
     target = Path(os.path.realpath(path))
     # A file in a folder of its own gets the permissions of an ordinary new file.
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".reprogen-") as folder:

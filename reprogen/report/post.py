@@ -25,7 +25,7 @@ _VERSION_LABELS = {
 
 
 def post(result: Result, sentences: Sequence[str], traceback: str) -> str:
-    """`traceback` is the repro's own; empty if it did not fail."""
+    """Write the post for a result. `traceback` is the repro's own; empty if it did not fail."""
     assert result.code and result.failure
     too_long = "The repro is too long for a post; it is attached as a file."
     details = [
@@ -49,7 +49,7 @@ def post(result: Result, sentences: Sequence[str], traceback: str) -> str:
 
 
 def public_traceback(traceback: str) -> str:
-    """Frames are named from their package; everything but quoted source is scrubbed."""
+    """Make a traceback fit to publish: name frames from their package, and scrub all but quoted source."""
     lines, source_indent = [], None
     for line in map(printable, traceback.splitlines()):
         indent = len(line) - len(line.lstrip())

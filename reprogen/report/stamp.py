@@ -18,12 +18,14 @@ def template(name: str) -> str:
 
 
 def fill(name: str, **fields: str) -> str:
+    """Fill in a template, with reprogen's version and the checksum of the result."""
     unsigned = Template(template(name))
     checksum = _checksum(unsigned.substitute(fields, version=__version__, checksum=_BLANK))
     return unsigned.substitute(fields, version=__version__, checksum=checksum)
 
 
 def is_unedited(text: str) -> bool:
+    """Tell whether a text has reprogen's stamp, with a checksum that still holds."""
     found = _STAMP.fullmatch(text)
     return found is not None and found[2] == _checksum(found[1] + _BLANK + found[3])
 

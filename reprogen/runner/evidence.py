@@ -1,4 +1,4 @@
-"""What every origin gives."""
+"""The failing run that a script, a post or a saved recording gives."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,4 +22,5 @@ class Evidence:
 
     @cached_property
     def recording(self) -> Recording:
+        """The run record, decoded."""
         return Recording.from_json(self.run_record)

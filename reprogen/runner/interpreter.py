@@ -21,16 +21,21 @@ _TOOL_RECEIPTS = ("pipx_metadata.json", "uv-receipt.toml")
 
 @dataclass(frozen=True)
 class Interpreter:
+    """A Python executable, and what it has installed."""
+
     path: str
     installation: Installation
 
     def command(self, module: str, *args: str, options: Sequence[str] = ()) -> list[str]:
-        """Calls `main(*args)` of a module of `child`."""
+        """Build the command line that calls `main(*args)` of a module of `child`."""
         return [self.path, *options, str(_LAUNCHER), module, *args]
 
 
 def find_python(given: str | os.PathLike[str] | None) -> str:
-    """Symbolic links stay: a virtual environment is recognised by the link's own place."""
+    """Find the named interpreter, or else this one, and check its version.
+
+    Symbolic links stay: a virtual environment is recognised by the link's own place.
+    """
     if given is None:
         return sys.executable
     found = shutil.which(given)

@@ -31,6 +31,8 @@ _running: set["_Run"] = set()
 
 @dataclass(frozen=True)
 class Observation:
+    """How the user's own run ended, and what it recorded."""
+
     status: int | None  # negative for a signal; None if it was stopped at the time limit
     run_record: Json | None
     seconds: float
@@ -39,6 +41,7 @@ class Observation:
 
     @cached_property
     def recording(self) -> Recording | None:
+        """The run record, decoded."""
         return Recording.from_json(self.run_record) if self.run_record else None
 
 
@@ -51,7 +54,7 @@ def observe(
     echo: bool,
     env: Mapping[str, str] = {},
 ) -> Observation:
-    """With `echo`, the script has our stdin, and writes to our stderr.
+    """Run the script to its end. With `echo`, it has our stdin, and writes to our stderr.
 
     If a signal asks the job to end, this raises KeyboardInterrupt once the script has had its time.
     """
@@ -106,9 +109,11 @@ class _Run:
         self._write(env)
 
     def tell(self, command: str, argument: float | None = None) -> None:
+        """Send the supervisor a command."""
         self._write([command, argument])
 
     def relay(self, number: int) -> None:
+        """Pass a signal on to the script. A second Ctrl-C kills it."""
         self.is_ending |= number in ENDING
         if number == signal.SIGINT:
             self._interrupted = min(self._interrupted, time.monotonic())
@@ -116,7 +121,7 @@ class _Run:
         self.tell("kill" if is_second else "relay", number)
 
     def wait(self, seconds: float) -> bool:
-        """Whether it ended in that time."""
+        """Wait for the run, and tell whether it ended in that time."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             try:
@@ -130,7 +135,7 @@ class _Run:
         return False
 
     def leave(self) -> None:
-        """A script that still runs is asked to stop, and has its grace without keeping the caller waiting."""
+        """Let go of the run. A running script is asked to stop, and has its grace in the background."""
         try:
             if self._process.poll() is None:
                 self.tell("abandon")

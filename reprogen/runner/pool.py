@@ -38,6 +38,8 @@ _STARTS_PEERS = re.compile(r"num_workers|multiprocessing|distributed|concurrent|
 
 @dataclass(frozen=True)
 class Job:
+    """A candidate's code, and how to run it."""
+
     code: str
     seconds: float
     seed: int | None = None
@@ -54,6 +56,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a candidate ended, and what it recorded."""
+
     status: int | None  # negative for a signal; None if it met a limit
     limit: str | None  # "time" or "memory"
     seconds: float
@@ -61,20 +65,25 @@ class Outcome:
 
     @cached_property
     def recording(self) -> Recording | None:
+        """The run record, decoded."""
         return Recording.from_json(self.run_record) if self.run_record else None
 
     @cached_property
     def error(self) -> Raised | None:
-        """Most candidates are refused on this alone, so their records are never decoded."""
+        """The error that it raised.
+
+        Most candidates are refused on this alone, so their records are never decoded.
+        """
         return Raised.from_json(self.run_record["error"]) if self.run_record else None
 
     @property
     def passed(self) -> bool:
+        """Whether it exited with status 0."""
         return self.status == 0
 
     @property
     def is_slow(self) -> bool:
-        """Too slow to be repeated many times."""
+        """Whether it is too slow to be repeated many times."""
         return self.seconds > _SLOW_SECONDS
 
     @property
@@ -92,7 +101,7 @@ class Outcome:
 
 
 class Pool:
-    """Starts warming at once. Candidates can read nothing under `project`."""
+    """Runs candidates, which can read nothing under `project`. It starts warming at once."""
 
     def __init__(
         self,
@@ -148,7 +157,7 @@ class Pool:
         self._listener.start()
 
     def run(self, jobs: Sequence[Job]) -> list[Outcome]:
-        """The jobs run side by side."""
+        """Run the jobs side by side, and return their outcomes in the same order."""
         assert self._server.stdin
         folders = [self._lay_out(job) for job in jobs]
         requests = [

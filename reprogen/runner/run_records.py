@@ -8,7 +8,7 @@ Json = dict[str, Any]
 
 
 def read_run_record(folder: Path) -> Json | None:
-    """None if the run left none, as when it was killed."""
+    """Read and join the run records in a folder. None if the run left none, as when it was killed."""
     real = folder.parent.resolve() / folder.name
     # A stranger's code could leave a link to a file that it may not read itself.
     paths = [path for path in folder.glob("*.json") if path.is_file() and path.resolve().parent == real]

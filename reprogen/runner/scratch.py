@@ -15,7 +15,7 @@ _LOCK, _LOCKED = "lock", "locked"  # the second exists once the first is held
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Also removes the folders of jobs that no longer run."""
+    """Provide a job's temporary folder, and remove those of jobs that no longer run."""
     for mark in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_LOCKED}"):
         _remove_if_abandoned(mark.parent)
     with tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as name:

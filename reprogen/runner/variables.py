@@ -33,6 +33,7 @@ _SET = {
 
 
 def variables(installation: Installation, scratch: Path) -> dict[str, str]:
+    """Build a candidate's environment."""
     kept = {name: value for name, value in os.environ.items() if _KEPT.fullmatch(name)}
     folders = dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), str(scratch))
     paths = {

@@ -37,5 +37,6 @@ class OpenStatement:
 
 
 def is_open(statement: str) -> bool:
+    """Tell whether a statement goes on past its last line."""
     tracker = OpenStatement()
     return [tracker.goes_on_after(line) for line in statement.split("\n")][-1]

@@ -6,5 +6,5 @@ import webencodings
 
 
 def decoded(blocks: Iterable[bytes]) -> Iterator[str]:
-    """By their byte order mark, or else as UTF-8 with bad bytes replaced."""
+    """Decode blocks by their byte order mark, or else as UTF-8 with bad bytes replaced."""
     return webencodings.iter_decode(blocks, webencodings.UTF8)[0]

@@ -58,6 +58,7 @@ _ADVICE = "copy in the code that the repro needs"
 
 
 def private_imports(tree: ast.Module, public: Set[str]) -> Iterator[tuple[ast.stmt, str]]:
+    """Yield each import that a stranger could not install, with a message."""
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.level:
             yield node, f"a relative import needs the author's project; {_ADVICE}"
@@ -93,7 +94,7 @@ def obvious_import(name: str, tree: ast.Module) -> str | None:
 
 
 def with_import(code: str, tree: ast.Module, statement: str) -> str:
-    """It goes below the imports at the top, or else below the docstring and the opening comments."""
+    """Add an import below those at the top, or else below the docstring and the opening comments."""
     lines = code.split("\n")
     body = tree.body if ast.get_docstring(tree) is None else tree.body[1:]
     first = next(node for node in body if not isinstance(node, ast.Import | ast.ImportFrom))

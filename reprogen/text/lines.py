@@ -11,6 +11,8 @@ _BOM = "\ufeff"
 
 
 class UnreadableError(Exception):
+    """A file cannot be decoded or parsed, from this line on."""
+
     def __init__(self, cause: str, line: int = 1) -> None:
         super().__init__(cause)
         self.line = line
@@ -35,16 +37,20 @@ class Passage:
 
     @property
     def text(self) -> str:
+        """The lines, each with a newline."""
         return "".join(f"{line}\n" for line in self.lines)
 
     def part(self, start: int, stop: int | None = None) -> Self:
+        """Slice it by the indices of its lines."""
         return replace(self, lines=self.lines[start:stop], numbers=self.numbers[start:stop])
 
     def trimmed(self) -> Self:
+        """Drop the blank lines at both ends."""
         filled = [index for index, line in enumerate(self.lines) if line.strip()]
         return self.part(filled[0], filled[-1] + 1) if filled else self.part(0, 0)
 
     def dedented(self) -> Self:
+        """Drop the indentation that all lines share."""
         margins = [line[: len(line) - len(line.lstrip(" \t"))] for line in self.lines if line.strip()]
         width = len(os.path.commonprefix(margins))  # noqa: RUF071 - these are not paths
         return replace(self, lines=tuple(line[width:] for line in self.lines))
@@ -55,6 +61,8 @@ class Passage:
 
 
 class Text:
+    """A file's text, with its byte order mark and newlines in `raw` and without them in `lines`."""
+
     def __init__(self, raw: str) -> None:
         self.raw = raw
         # Not `str.splitlines`: Python, Markdown and YAML do not end a line at a form feed or U+2028.
@@ -63,6 +71,7 @@ class Text:
 
     @property
     def whole(self) -> Passage:
+        """All the lines, as a passage."""
         return Passage(self.lines, tuple(range(1, len(self.lines) + 1)))
 
     def margin(self, passage: Passage) -> str | None:
@@ -74,7 +83,10 @@ class Text:
         return None if margin.strip("> \t") else margin
 
     def edited(self, edits: Iterable[Edit]) -> "Text":
-        """New lines end as the line at their place does, and a file without a last newline gains none."""
+        """Apply the edits.
+
+        New lines end as the line at their place does, and a file without a last newline gains none.
+        """
         kept = list(self._kept)
         endings = [full[len(line) :] for full, line in zip(kept, self.lines, strict=True)]
         is_open = bool(kept) and not endings[-1]

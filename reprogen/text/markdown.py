@@ -6,17 +6,18 @@ _PYTHON = frozenset({"python", "python3", "py", "py3", "pycon"})
 
 
 def is_python(info: str) -> bool:
-    """`info` follows a fence: `python`, `Python title="x"`, `{.py}`."""
+    """Tell whether the words after a fence name Python: `python`, `Python title="x"`, `{.py}`."""
     return re.split(r"[^\w-]", info.strip().lstrip("{.").lower())[0] in _PYTHON
 
 
 def fenced(text: str, language: str) -> str:
-    """The fence is longer than any run of backticks in the text, so the text cannot close it."""
+    """Put text in a fence that is longer than any run of backticks in it, so that it cannot close it."""
     fence = "`" * max(3, _longest_backticks(text) + 1)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
 def code_span(text: str) -> str:
+    """Put text in a code span that it cannot close."""
     ticks = "`" * (_longest_backticks(text) + 1)
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
 

@@ -6,7 +6,7 @@ import click
 
 
 def numbered(noun: str, numbers: Iterable[int]) -> str:
-    """Such as "line 3" or "lines 3-5, 9"."""
+    """Name numbered things, such as "line 3" or "lines 3-5, 9"."""
     ordered = sorted(set(numbers))
     starts = [number for number in ordered if number - 1 not in ordered]
     ends = [number for number in ordered if number + 1 not in ordered]
@@ -16,10 +16,11 @@ def numbered(noun: str, numbers: Iterable[int]) -> str:
 
 
 def printable(line: str) -> str:
-    """Without a terminal's escapes, and without the lone surrogates that no file can hold."""
+    """Clear a line of a terminal's escapes, and of the lone surrogates that no file can hold."""
     return "".join(c if c.isprintable() else " " for c in click.unstyle(line))
 
 
 def one_line(text: str, limit: int) -> str:
+    """Make text one printable line of at most `limit` characters."""
     text = " ".join(printable(text).split())
     return text if len(text) <= limit else text[: limit - 3].rstrip() + "..."

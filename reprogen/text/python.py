@@ -18,6 +18,7 @@ _FILTER = ("ignore", None, Warning, re.compile(re.escape(_NAME)), 0)
 
 
 def parse_ast(code: str) -> ast.Module:
+    """Parse code as `ast.parse` does, without its warnings."""
     with _quietly():
         return ast.parse(code, _NAME)
 
@@ -37,6 +38,7 @@ def parse(code: str, flags: int = 0) -> ast.Module | SyntaxError:
 
 
 def literal(code: str) -> Any:
+    """Evaluate a literal as `ast.literal_eval` does, without its warnings."""
     with _quietly():
         return ast.literal_eval(ast.parse(code, _NAME, "eval"))
 
@@ -56,6 +58,7 @@ def _quietly() -> Iterator[None]:
 
 
 def parses(code: str) -> bool:
+    """Tell whether Python would compile the code."""
     return isinstance(parse(code), ast.Module)
 
 

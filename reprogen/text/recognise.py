@@ -27,11 +27,15 @@ _INVITATION = re.compile(r"(?i)(?<![a-z])(your|paste|insert|todo|fill in|(goes|c
 
 
 def is_surely_python(line: str) -> bool:
+    """Tell whether a line has a form that prose does not have, such as an import or a `def`."""
     return bool(_SURELY_PYTHON.match(line.strip()))
 
 
 def looks_like_python(passage: Passage) -> bool:
-    """For a block that names no language. Other languages share assignments and calls, but not imports."""
+    """Tell whether a block that names no language is Python.
+
+    Other languages share assignments and calls, but not imports.
+    """
     lines = [line for line in passage.lines if is_surely_python(line)]
     is_marked = any(line.startswith(("import ", "from ", "def ", "class ")) for line in lines)
     return is_marked or (bool(lines) and parses(passage.text.translate(CURLY)))

@@ -39,7 +39,10 @@ RULES = tuple(rule for topic in TOPICS for rule in topic.RULES)
 
 
 def advise(error: Error) -> tuple[Hint, ...]:
-    """The rule that matches earliest speaks: further on, a message may quote others or run into the log."""
+    """Give the hints for an error.
+
+    The rule that matches earliest speaks: further on, a message may quote others or run into the log.
+    """
     text = " ".join(f"{error.type}: {error.message}".split())
     matches = [(found, rule) for rule in RULES if (found := rule.pattern.search(text))]
     for found, rule in sorted(matches, key=lambda match: (match[0].start(), -match[0].end())):

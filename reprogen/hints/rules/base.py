@@ -10,6 +10,8 @@ from ..results import Hint
 
 @dataclass(frozen=True)
 class Error:
+    """An error and its surroundings, as a rule sees them."""
+
     type: str
     message: str
     stack: str  # its own report, native frames included
@@ -17,19 +19,22 @@ class Error:
     machine: Machine | None = None  # only for a run that was observed here
 
     def stack_has(self, pattern: str) -> bool:
+        """Tell whether the pattern is in the error's own report."""
         return bool(re.search(pattern, self.stack))
 
     def log_has(self, pattern: str) -> bool:
+        """Tell whether the pattern is anywhere in the log."""
         return bool(re.search(pattern, self.log))
 
     @property
     def is_python(self) -> bool:
+        """Whether a Python program raised it, as opposed to C++ or Java."""
         is_builtin = self.type in ("RuntimeError", "NotImplementedError", "AssertionError")
         return bool(self.machine) or is_builtin or self.stack_has(r"Traceback \(most recent call last\)")
 
     @property
     def system(self) -> str:
-        """As `platform.system` names it, or "" where the paths in the log do not tell."""
+        """The system as `platform.system` names it, or "" where the paths in the log do not tell."""
         if self.machine and self.machine.system:
             return self.machine.system
         signs = {
@@ -45,27 +50,33 @@ Advice = Callable[[re.Match[str], Error], Iterable[Hint]]
 
 @dataclass(frozen=True)
 class Rule:
+    """A known message, and the function that gives its hints."""
+
     pattern: re.Pattern[str]  # sought in "Type: message", with every run of white space made one space
     advise: Advice
     is_generic: bool = False  # any program may say this, so `advise` is silent unless the traceback agrees
 
 
 def rule(*patterns: str, is_generic: bool = False) -> Callable[[Advice], Rule]:
+    """Make a rule of a function that picks the hints for any of these messages."""
     return lambda advise: Rule(re.compile("|".join(patterns)), advise, is_generic)
 
 
 def always(hint: Hint, *patterns: str) -> Rule:
+    """Make a rule that gives one hint for any of these messages."""
     return rule(*patterns)(lambda _match, _error: (hint,))
 
 
 def given(sign: str, hint: Hint, *patterns: str) -> Rule:
-    """For a generic message, which is known only when its traceback holds the sign."""
+    """Make a rule for a generic message, which is known only when its traceback holds the sign."""
     return rule(*patterns, is_generic=True)(lambda _match, error: (hint,) if error.stack_has(sign) else ())
 
 
 def shown(hint: Hint, evidence: str | None) -> Hint:
+    """Return the hint with its evidence, which may be None."""
     return replace(hint, evidence=evidence)
 
 
 def evident_first(*hints: Hint) -> list[Hint]:
+    """Put the hints that have evidence first, and otherwise keep their order."""
     return sorted(hints, key=lambda hint: hint.evidence is None)
