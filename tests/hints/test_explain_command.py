@@ -5,7 +5,7 @@ import os
 import sys
 
 import pytest
-from explain_messages import NO_ENGINE, NOT_LINKED
+from known_messages import NO_ENGINE, NOT_LINKED
 from support import cli, run
 
 import reprogen

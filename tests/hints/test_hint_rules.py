@@ -5,8 +5,8 @@ import traceback
 
 import pytest
 import torch
-from explain_messages import MESSAGES
-from explain_triggers import ANY_BUILD, LOOKALIKES, WITHOUT_CUDA, as_from_a_gpu, scripted, series_with_a_gap
+from error_triggers import ANY_BUILD, LOOKALIKES, WITHOUT_CUDA, as_from_a_gpu, scripted, series_with_a_gap
+from known_messages import MESSAGES
 from support import ROOT
 from torch.utils.checkpoint import checkpoint
 

@@ -7,7 +7,7 @@ import random
 import textwrap
 
 import pytest
-from explain_messages import CHILD_FAILED, DEVICE_ASSERT, LABEL_ASSERTION, NO_ENGINE, could_not_run
+from known_messages import CHILD_FAILED, DEVICE_ASSERT, LABEL_ASSERTION, NO_ENGINE, could_not_run
 
 from reprogen import Explanation, InputError, explain
 

@@ -1,7 +1,7 @@
 """Logs of libtorch programs and Android apps, laid out as their runtimes print them."""
 
 import pytest
-from explain_messages import NOT_LINKED, could_not_run
+from known_messages import NOT_LINKED, could_not_run
 
 from reprogen import InputError, explain
 from reprogen.hints import ensure_not_cpp

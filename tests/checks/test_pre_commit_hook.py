@@ -87,7 +87,7 @@ def test_try_repo_installs_the_hook_without_torch(tmp_path: Path, monkeypatch: p
     # Should the hook ever ask for torch, pip fails at once and downloads nothing.
     (tmp_path / "constraints.txt").write_text("torch<0\n")
     monkeypatch.setenv("PIP_CONSTRAINT", str(tmp_path / "constraints.txt"))
-    names = [".pre-commit-hooks.yaml", "pyproject.toml", "README.md", "reprogen", "templates"]
+    names = [".pre-commit-hooks.yaml", "pyproject.toml", "README.md", "reprogen"]
     hooks, project = copy(names, tmp_path / "hooks"), copy([".github"], tmp_path / "project")
     (project / ".github/ISSUE_TEMPLATE/old.md").write_text(TEMPLATE)
     (project / "repro.py").write_text("x=1\n")

@@ -1,7 +1,7 @@
 """What the hints for an observed run check on its machine."""
 
 import pytest
-from explain_messages import NO_ENGINE
+from known_messages import NO_ENGINE
 
 from reprogen.hints import Machine, hints
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 import yaml
-from explain_triggers import (
+from error_triggers import (
     Lookup,
     attend,
     batch,
