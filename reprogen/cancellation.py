@@ -10,11 +10,12 @@ _EVENT: ContextVar[threading.Event | None] = ContextVar("cancel", default=None)
 
 
 class Cancelled(BaseException):
-    """Not an `Exception`, so that the code which steps over a bug does not step over this."""
+    """Ends a cancelled job. It is no `Exception`, so that the code which steps over a bug lets it by."""
 
 
 @contextlib.contextmanager
 def cancelled_by(event: threading.Event | None) -> Iterator[None]:
+    """Let the event cancel what this thread does inside the block."""
     token = _EVENT.set(event)
     try:
         yield
@@ -23,5 +24,6 @@ def cancelled_by(event: threading.Event | None) -> Iterator[None]:
 
 
 def stop_if_cancelled() -> None:
+    """Raise `Cancelled` if this thread's job has been cancelled."""
     if (event := _EVENT.get()) and event.is_set():
         raise Cancelled

@@ -15,12 +15,16 @@ SiteKey = tuple[int, str, int, int, int, int]  # the file's index, then `child.i
 
 @dataclass(frozen=True)
 class Atom:
+    """A number, a string, a flag or None."""
+
     value: bool | int | float | str | None
     torch_word: bool = False  # a string that names something in torch
 
 
 @dataclass(frozen=True)
 class Statistics:
+    """The range of a tensor's values, and the edge values among them."""
+
     low: float
     high: float
     mean: float
@@ -38,6 +42,8 @@ class Statistics:
 
 @dataclass(frozen=True)
 class Tensor:
+    """The kind of a tensor. Two compare equal whatever their values."""
+
     shape: tuple[int, ...]
     dtype: str
     device: str = "cpu"
@@ -51,10 +57,12 @@ class Tensor:
 
     @property
     def floating(self) -> bool:
+        """Whether its dtype is a floating-point or complex one."""
         return "float" in self.dtype or "complex" in self.dtype
 
     @property
     def contiguous(self) -> bool:
+        """Whether its strides are those of a contiguous tensor."""
         expected = 1
         for size, stride in reversed(list(zip(self.shape, self.stride or (), strict=False))):
             if size != 1 and stride != expected:
@@ -65,11 +73,14 @@ class Tensor:
 
 @dataclass(frozen=True)
 class Array:
+    """The kind of a NumPy array."""
+
     shape: tuple[int, ...]
     dtype: str
 
     @property
     def fits_a_tensor(self) -> bool:
+        """Whether torch has its dtype."""
         return self.dtype.startswith(("float", "int", "uint8", "bool"))
 
 
@@ -82,6 +93,8 @@ class Constant:
 
 @dataclass(frozen=True)
 class Definition:
+    """A module, a class or a function, by name."""
+
     form: str  # "module", "class" or "function"
     module: str
     name: str
@@ -89,11 +102,14 @@ class Definition:
 
     @property
     def is_layer(self) -> bool:
+        """Whether it is a subclass of `nn.Module`."""
         return self.role in ("module", "sequential")
 
 
 @dataclass(frozen=True)
 class Container:
+    """A collection, with its items."""
+
     cls: Definition
     form: str  # "list", "tuple", "set", "dict", or "fields" for named tuples, dataclasses and namespaces
     keys: tuple[Atom, ...] | None
@@ -102,6 +118,8 @@ class Container:
 
 @dataclass(frozen=True)
 class Object:
+    """Any other instance, known by its class."""
+
     cls: Definition
     serial: int | None = None  # its key in `Recording.objects`
     training: bool = False
@@ -113,6 +131,7 @@ Value = Atom | Tensor | Array | Constant | Definition | Container | Object
 
 
 def leaves(value: Value | None) -> Iterator[Value]:
+    """The values inside nested containers."""
     if isinstance(value, Container):
         for item in value.items:
             yield from leaves(item)
@@ -121,10 +140,12 @@ def leaves(value: Value | None) -> Iterator[Value]:
 
 
 def tensors(value: Value | None) -> list[Tensor]:
+    """The tensors that a value is or holds."""
     return [leaf for leaf in leaves(value) if isinstance(leaf, Tensor)]
 
 
 def item_of(container: Value | None, index: int) -> Value | None:
+    """The container's item at that index, if it is a container and has one."""
     return (
         container.items[index] if isinstance(container, Container) and index < len(container.items) else None
     )
@@ -178,6 +199,8 @@ class Record:
 
 @dataclass(frozen=True)
 class Frame:
+    """One frame of a failing stack."""
+
     module: str
     function: str
     line: int
@@ -190,11 +213,14 @@ class Frame:
 
     @property
     def package(self) -> str:
+        """The top-level package of its module."""
         return self.module.partition(".")[0]
 
 
 @dataclass(frozen=True)
 class Raised:
+    """The error that a run ended in."""
+
     type: str
     message: str
     frames: tuple[Frame, ...] = ()
@@ -212,6 +238,7 @@ class Raised:
 
     @classmethod
     def from_json(cls, data: dict[str, Any] | None) -> Raised | None:
+        """Decode the error of a run record."""
         error = _decode(data)
         return (
             cls(**error | {"frames": tuple(Frame(**frame) for frame in error["frames"])}) if error else None
@@ -220,6 +247,8 @@ class Raised:
 
 @dataclass(frozen=True)
 class SourceFile:
+    """One of the user's files, as it ran."""
+
     module: str
     path: str
     text: str
@@ -227,6 +256,8 @@ class SourceFile:
 
 @dataclass(frozen=True)
 class Recording:
+    """All that is known of one run."""
+
     error: Raised | None
     files: tuple[SourceFile, ...] = ()  # the script comes first
     finished: tuple[int, ...] = ()  # the other files, each after those it imports
@@ -240,6 +271,7 @@ class Recording:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Recording:
+        """Decode a run record."""
         sites = [_decode(site) for site in data.get("sites", ())]
         return cls(
             error=Raised.from_json(data["error"]),

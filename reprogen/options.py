@@ -12,6 +12,8 @@ DEVICES = ("cuda", "cpu", "mps")
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """The options that the stages of a job read."""
+
     timeout: float | None
     budget: float
     jobs: int

@@ -11,6 +11,8 @@ ADDED = "an added line"
 
 @dataclass(frozen=True)
 class PostedError:
+    """The error that a post quotes."""
+
     type: str  # "" where the post quotes the message alone
     message: str
 
@@ -27,6 +29,7 @@ class Lack(Exception):
 
     @classmethod
     def of(cls, name: str, line: int) -> "Lack":
+        """The lack of a name that the author must supply."""
         what = "this line needs data that cannot be guessed" if name == "its data" else f"`{name}` is missing"
         advice = "add its code, install its package, or describe it with --input if it is data"
         return cls(None, f"{what}; {advice}", line)
@@ -34,6 +37,8 @@ class Lack(Exception):
 
 @dataclass(frozen=True)
 class Prepared:
+    """The program, and how it relates to what was sent."""
+
     text: str
     places: tuple[str, ...]  # where each line of `text` came from
     comments: Mapping[int, str] = field(default_factory=dict)  # for the repro, by line of `text`
@@ -46,5 +51,5 @@ class Prepared:
     seed: int = 0  # with which `text` was tried
 
     def place(self, line: int) -> str:
-        """Such as "cell 3, line 2" or "line 14", for a line of `text` counted from 1."""
+        """Where a line of `text`, counted from 1, came from: such as "cell 3, line 2" or "line 14"."""
         return self.places[line - 1] if 0 < line <= len(self.places) else ADDED

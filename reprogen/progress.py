@@ -7,6 +7,8 @@ from .result import Progress
 
 
 class ProgressReporter:
+    """Calls the caller's `progress` function at each change."""
+
     def __init__(self, callback: Callable[[Progress], None] | None) -> None:
         self.callback_error: Exception | None = None  # the caller's own, which is no bug of reprogen's
         self._callback = callback
@@ -16,13 +18,16 @@ class ProgressReporter:
 
     @property
     def seconds(self) -> float:
+        """The time since the job began."""
         return round(time.monotonic() - self._started, 2)
 
     def enter(self, stage: str) -> None:
+        """Report that a stage begins."""
         self._stage = stage
         self._tell()
 
     def resize(self, lines: int) -> None:
+        """Report the size of the best program so far."""
         self._lines = lines
         self._tell()
 

@@ -10,6 +10,8 @@ JSON_VERSION = 1
 
 
 class Status(StrEnum):
+    """How a job ended."""
+
     CONFIRMED = "confirmed"
     UNCONFIRMED = "unconfirmed"
     INTERRUPTED = "interrupted"
@@ -27,13 +29,18 @@ _EXIT_STATUS = {Status.CONFIRMED: 0, Status.UNCONFIRMED: 1, Status.INTERRUPTED: 
 
 @dataclass(frozen=True, kw_only=True)
 class Progress:
+    """How far a job has got."""
+
     stage: str  # "prepare", "observe", "rerun", "draft", "reduce" or "confirm"
     lines: int | None = None  # the size of the best program so far
 
 
 @dataclass(frozen=True, kw_only=True)
 class Failure:
-    """Fit to publish: the message is the repro's own, or the original's with all data masked."""
+    """The error, and when the original met it.
+
+    Fit to publish: the message is the repro's own, or the original's with all data masked.
+    """
 
     type: str
     message: str
@@ -72,6 +79,8 @@ class Experiment:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
+    """What `generate` returns. docs/library.md describes each field."""
+
     status: Status
     reason: str  # one sentence, for the person who ran reprogen: it may name a local file
     code: str | None = None
@@ -94,10 +103,12 @@ class Result:
 
     @property
     def confirmed(self) -> bool:
+        """Whether the repro was confirmed."""
         return self.status is Status.CONFIRMED
 
     @property
     def exit_status(self) -> int:
+        """The command's exit status for this result."""
         return _EXIT_STATUS.get(self.status, 3)
 
     def to_dict(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ _MODES = re.compile(r"torch\.(.*\.)?(no_grad|inference_mode|autocast)$")
 def bridge(
     cutter: Cutter, user_frame: UserFrame, following: UserFrame | None, failing: UserFrame
 ) -> list[Statement] | None:
-    """None where the stop's own statement stays."""
+    """The statements that take the place of a frame's own; None where that stays."""
     plan = cutter.plan
     is_entry = bool(plan.entry) and user_frame is cutter.stack.user_frames[0]
     if is_entry and following is None:
@@ -42,7 +42,7 @@ def bridge(
 
 
 def last_callback(stack: FailingStack) -> tuple[cst.FunctionDef, str] | None:
-    """If a library's own `backward` failed: the function that gave it the loss, and the index of that."""
+    """Find the function that gave a library's failing `backward` its loss, and the index of that."""
     program, user_frame = stack.program, stack.user_frames[-1]
     if not any(
         frame.function == "backward" and frame.package == "torch" for frame in user_frame.library_frames[1:]

@@ -24,6 +24,8 @@ from .stack import FailingStack
 
 
 class Cutter:
+    """Collects the cuts of one draft in `changes`."""
+
     def __init__(self, stack: FailingStack, outside: Outside, synthesiser: Synthesiser, plan: Plan) -> None:
         self.program = stack.program
         self.stack, self.outside, self.synthesiser, self.plan = stack, outside, synthesiser, plan
@@ -67,6 +69,7 @@ class Cutter:
         return self._pass_through(node, value, gone) or self.cut(node)
 
     def cut(self, node: Expression, *, forced: bool = False) -> bool:
+        """Replace an expression by an equivalent of its recorded value. False if there is none."""
         record = self.program.mark(node).record
         if record is None or self.outside.has(record.value) or self._is_private_text(record.value):
             return False
@@ -139,17 +142,19 @@ class Cutter:
         return is_text and not self.synthesiser.redactor.is_public(str(getattr(value, "value", "")))
 
     def guessed(self, node: Node) -> None:
+        """Note that the function around the node now yields a guess."""
         if function := self.program.enclosing(node, cst.FunctionDef):
             self.sources.add(function)
 
     def look_at(self, node: Node) -> None:
-        """The values that are written next were recorded here."""
+        """Tell the synthesiser that the values which it writes next were recorded at this node."""
         mark, step = self.program.mark(node), self.stack.step
         in_step = step and (
             node in self.stack.open or (mark.record and mark.record.time > self.stack.step_start)
         )
         self.synthesiser.note = f"as at {f'step {step}, ' if in_step else ''}{self.program.marks.place(mark)}"
-        self.synthesiser.note += ", on guessed data" * self.program.marks.has_guesses
+        if self.program.marks.has_guesses:
+            self.synthesiser.note += ", on guessed data"
         self.synthesiser.origin = mark
 
     def _clean_open(self, node: Expression) -> None:
@@ -240,7 +245,7 @@ class Cutter:
             callee = self.program.recorded(node.func)
             own = self.outside.definition(callee.cls if isinstance(callee, Object) else callee)
             starred = any(argument.star and argument.value in gone for argument in node.args)
-            is_data = value is None or (value != Atom(None) and not _is_equipment(value))
+            is_data = value is None or (value != Atom(None) and not _takes_part_in_training(value))
             # What a past `train` or `evaluate` did to the model may matter more than its result.
             acts = own and self.plan.steps >= Steps.AFTER_TRAINING and self.outside.touches_model(own)
             return own is not None and node.func not in gone and not starred and bool(acts or not is_data)
@@ -275,6 +280,6 @@ class Cutter:
         return hint_for(node)
 
 
-def _is_equipment(value: Value) -> bool:
+def _takes_part_in_training(value: Value) -> bool:
     """A model, something computed from one, or an object of a class that takes part in training."""
     return is_model_part(value) or (isinstance(value, Object) and value.cls.module != "builtins")

@@ -13,7 +13,7 @@ _MAX_LITERAL_NUMBERS = 8  # more than this in `torch.tensor([...])` is data that
 
 
 def is_setting(node: Expression, program: Program, outside: Outside) -> bool:
-    """A constant read from a namespace, a dict or a class of settings."""
+    """Whether it reads a constant from a namespace, a dict or a class of settings."""
     match node:
         case cst.Attribute(base) | cst.Subscript(base) | cst.Call(cst.Attribute(base, cst.Name("get"))):
             holder, record = program.recorded(base), program.mark(node).record
@@ -32,7 +32,7 @@ def is_setting(node: Expression, program: Program, outside: Outside) -> bool:
 
 
 def is_batch_of_a_dataset(node: Expression, stack: FailingStack) -> bool:
-    """`rows[picked]` in a step, where `rows` was made before it."""
+    """Whether it is `rows[picked]` in a step, where `rows` was made before that."""
     program, value = stack.program, stack.program.recorded(node)
     if not (isinstance(node, cst.Subscript) and isinstance(value, Tensor) and stack.loops):
         return False
@@ -46,7 +46,7 @@ def is_batch_of_a_dataset(node: Expression, stack: FailingStack) -> bool:
 
 
 def is_made_from_data(node: Expression, program: Program, cuts: set[Node]) -> bool:
-    """A tensor from a list that is long, pasted in, or has had `cuts` made in it."""
+    """Whether it makes a tensor from a list that is long, pasted in, or has had `cuts` made in it."""
     name, value = last_name(node), program.recorded(node)
     if not (isinstance(value, Tensor) and isinstance(node, cst.Call) and node.args):
         return False
@@ -61,6 +61,7 @@ def is_made_from_data(node: Expression, program: Program, cuts: set[Node]) -> bo
 
 
 def is_pasted_data(node: Expression) -> bool:
+    """Whether it is a literal with too many numbers to be settings."""
     return isinstance(node, cst.List | cst.Tuple | cst.Set | cst.Dict) and _has_many_numbers(node)
 
 

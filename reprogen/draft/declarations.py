@@ -9,6 +9,7 @@ from .cuts import Cutter
 
 
 def clean_signature(cutter: Cutter, function: cst.FunctionDef, *, keep_types: bool) -> None:
+    """Cut a function's decorators and defaults loose, and drop its annotations unless `keep_types`."""
     _clean_decorators(cutter, function)
     params = find(function.params, cst.Param)
     for annotation in (function.returns, *(param.annotation for param in params)):
@@ -20,6 +21,7 @@ def clean_signature(cutter: Cutter, function: cst.FunctionDef, *, keep_types: bo
 
 
 def clean_bases(cutter: Cutter, cls: cst.ClassDef) -> None:
+    """Cut a class's decorators and bases loose. A foreign layer gives way to `nn.Module`."""
     _clean_decorators(cutter, cls)
     for base in (*cls.bases, *cls.keywords):
         if not cutter.clean(base.value):
@@ -32,7 +34,7 @@ def clean_bases(cutter: Cutter, cls: cst.ClassDef) -> None:
 
 
 def annotated(cutter: Cutter, statement: cst.AnnAssign) -> list[Statement]:
-    """Annotations matter only in a class, where they declare fields."""
+    """Cut an annotated assignment loose. Its annotation stays only in a class, where it declares a field."""
     is_field = cutter.program.class_of(statement) is not None
     has_value = statement.value is not None and cutter.clean(statement.value)
     if not is_field:

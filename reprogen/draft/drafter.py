@@ -31,6 +31,8 @@ from .tail import after_the_failure
 
 
 class Drafter:
+    """Holds the user's code as one marked program, and writes drafts of it."""
+
     def __init__(self, evidence: Evidence, level: str) -> None:
         self.evidence, recording = evidence, evidence.recording
         assert recording.error
@@ -45,7 +47,7 @@ class Drafter:
         self.circumstances = circumstances(self.stack, self.error)
 
     def draft(self, plan: Plan) -> tuple[Program, Plan]:
-        """Also returns the plan with the further cuts that the first ones made necessary."""
+        """Write the plan's draft. Also returns the plan with the further cuts that proved necessary."""
         stack = shorten(self.stack, plan.entry)
         outside = Outside(self.recording, stack, plan.keep)
         if plan.entry:

@@ -1,4 +1,4 @@
-"""Call a function of the trail directly, in place of the framework or the callers that led to it."""
+"""Call a function of the failing stack directly, in place of the framework or the callers that led to it."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ _CARRIERS = (*CARRIERS, *known(lambda adapter: adapter.carriers))
 
 
 def shorten(stack: FailingStack, entry: int) -> FailingStack:
-    """The trail without the stops that a plan's `entry` skips."""
+    """The stack without the frames that a plan's `entry` skips."""
     return (
         FailingStack(
             stack.program, [replace(stack.user_frames[0], library_frames=()), *stack.user_frames[entry:]]
@@ -28,7 +28,7 @@ def shorten(stack: FailingStack, entry: int) -> FailingStack:
 
 
 def needs_bridge(user_frame: UserFrame, outside: Outside) -> bool:
-    """Whether the way on from this stop leads through a framework, a loader, a thread or a process."""
+    """Whether the way on from this frame leads through a framework, a loader, a thread or a process."""
     if (
         user_frame.library_frames
         and user_frame.library_frames[0].package == "torch"
@@ -42,6 +42,7 @@ def needs_bridge(user_frame: UserFrame, outside: Outside) -> bool:
 
 
 def direct_call(cutter: Cutter, caller: UserFrame, function: cst.FunctionDef) -> Expression | None:
+    """A call of the function with its recorded arguments; None if it cannot be written."""
     program = cutter.program
     parameters = [*function.params.posonly_params, *function.params.params]
     cls, name = program.class_of(function), function.name.value
@@ -52,11 +53,10 @@ def direct_call(cutter: Cutter, caller: UserFrame, function: cst.FunctionDef) ->
         if cutter.outside.definition(program.recorded(n)) is function
     ]
     called: Expression | None = cst.Name(aliases[0].value if aliases else name)
-    if cls and (
-        name == "__init__" or "staticmethod" in {last_name(d.decorator) for d in function.decorators}
-    ):
-        called = build.expression(cls.name.value + f".{name}" * (name != "__init__"))
-        parameters = parameters[name == "__init__" :]
+    if cls and name == "__init__":
+        called, parameters = cst.Name(cls.name.value), parameters[1:]
+    elif cls and "staticmethod" in {last_name(d.decorator) for d in function.decorators}:
+        called = build.expression(f"{cls.name.value}.{name}")
     elif cls and parameters:
         owner = _instance(cutter, caller, parameters.pop(0).name, cls)
         if owner and name == "__getitem__" and len(given := _arguments(cutter, function, parameters)) == 1:
@@ -102,7 +102,7 @@ def _arguments(cutter: Cutter, function: cst.FunctionDef, positional: list[cst.P
             else cutter.synthesiser.data(value, param.name.value)
         )
         argument = build.argument(
-            given or cst.Name("None"), param.name.value * (param in params.kwonly_params)
+            given or cst.Name("None"), param.name.value if param in params.kwonly_params else None
         )
         arguments.append(argument.with_changes(star=param.star if param in rest else ""))
     return sorted(arguments, key=lambda argument: argument.star == "**")

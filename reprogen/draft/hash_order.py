@@ -13,7 +13,7 @@ _ITERATE = frozenset({"list", "tuple", "iter", "enumerate", "zip", "map", "filte
 
 
 def in_recorded_order(node: Node, program: Program) -> Container | None:
-    """For a set of strings that is iterated over here: the list that it amounted to in the user's run."""
+    """The list that a set of strings amounted to in the user's run, if it is iterated over here."""
     record, parent = program.mark(node).record, program.parent[node]
     if record is None or record.changed or not isinstance(value := record.value, Container):
         return None

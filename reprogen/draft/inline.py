@@ -23,7 +23,10 @@ _Meaning = _Module | Variable | Import | None
 
 
 def inline_modules(recording: Recording, programs: tuple[Program, ...], failing: Mark | None) -> Program:
-    """Globals of the other modules get working names. A module used as a value is left undefined."""
+    """Merge the modules' programs.
+
+    Globals of the other modules get working names. A module used as a value is left undefined.
+    """
     for node in (node for program in programs for node in program.parent if isinstance(node, Import)):
         if programs[0].mark(node) is failing and not getattr(node, "relative", ()):
             return programs[0].with_body([node])  # an import that fails is its own repro

@@ -11,14 +11,14 @@ from .plan import Steps
 
 
 def turns_wanted(loop: Loop, cutter: Cutter) -> int:
-    """1 means the last turn alone, and 0 that the loop goes."""
+    """How often the loop turns in this draft: 1 for its last turn alone, and 0 if it goes."""
     record, steps, open_loops = cutter.program.mark(loop).record, cutter.plan.steps, cutter.stack.loops
     most = record.most_turns if record else 0
     if steps >= Steps.EPOCHS:
         return most if steps == Steps.ALL else min(most, 2)
     if loop not in open_loops:
         is_whole = steps == Steps.LAST_BATCH and record and _ends_in_other_shapes(loop, cutter.program)
-        return record.turns if record and is_whole else int(steps >= Steps.AFTER_TRAINING)
+        return record.turns if record and is_whole else 1 if steps >= Steps.AFTER_TRAINING else 0
     resized = [
         each
         for each in open_loops
@@ -38,7 +38,7 @@ def bind_targets(loop: Loop, cutter: Cutter, turns: int) -> list[Statement]:
 
 
 def bind_by_index(loop: Loop, cutter: Cutter) -> list[Statement]:
-    """For a loop over callbacks or models, which cannot be written out: take the last turn's item."""
+    """Assign the last turn's item, in a loop over callbacks or models, which cannot be written out."""
     program, record = cutter.program, cutter.program.mark(loop).record
     values = [leaf for name in _targets(loop) for leaf in leaves(program.recorded(name))]
     if not (isinstance(loop, cst.For) and record):
@@ -60,7 +60,7 @@ def bind_by_index(loop: Loop, cutter: Cutter) -> list[Statement]:
 
 
 def counted(loop: Loop, cutter: Cutter, turns: int, first: list[Statement]) -> list[Statement]:
-    """`first` and the loop's body, that many times."""
+    """A loop that runs `first` and the body that many times."""
     body = [*first, *statements(loop.body)]
     if turns == 1:
         return body
@@ -79,12 +79,13 @@ def counted(loop: Loop, cutter: Cutter, turns: int, first: list[Statement]) -> l
 
 
 def can_stay(loop: Loop, program: Program) -> bool:
-    """A loop over phases or options, whose values differ from turn to turn, is better left as written."""
+    """Whether it loops over phases or options, whose values differ by turn, and is best left as written."""
     values = [program.recorded(name) for name in _targets(loop)]
     return isinstance(loop, cst.For) and not _counter(program, loop) and not any(map(tensors, values))
 
 
 def trains(loop: Loop) -> bool:
+    """Whether the loop calls `backward`."""
     return any(attribute.attr.value == "backward" for attribute in find(loop, cst.Attribute))
 
 

@@ -19,6 +19,8 @@ _EFFECTS = known(lambda adapter: adapter.effects)
 
 
 class Outside:
+    """Says what a draft must do without."""
+
     def __init__(self, recording: Recording, stack: FailingStack, keep: frozenset[str] = frozenset()) -> None:
         """`keep` names the third-party packages that the repro may import."""
         self._program: Program = stack.program
@@ -38,10 +40,11 @@ class Outside:
         return self._definitions.get((value.module, value.name)) if isinstance(value, Definition) else None
 
     def is_users(self, module: str) -> bool:
+        """Whether the module is one of the user's files."""
         return module in self._modules
 
     def is_foreign(self, module: str) -> bool:
-        """A third-party package that the repro may not import."""
+        """Whether the module is of a third-party package that the repro may not import."""
         package = module.partition(".")[0]
         is_known = (
             package in sys.stdlib_module_names or package in PURE_MODULES or package in ("torch", *self._keep)
@@ -49,6 +52,7 @@ class Outside:
         return not is_known and not self.is_users(module)
 
     def has_path(self, path: str) -> bool:
+        """Whether the thing with this dotted name belongs to the outside."""
         package = path.partition(".")[0]
         if path.startswith(_WRAPPERS):
             return False
@@ -59,6 +63,7 @@ class Outside:
         return bool(path)
 
     def has(self, value: Value | None) -> bool:
+        """Whether a recorded value belongs to the outside."""
         match value:
             case Array():
                 return "numpy" not in self._keep
@@ -79,12 +84,13 @@ class Outside:
         return self._live[definition]
 
     def may_be_compiled(self, function: cst.FunctionDef) -> bool:
-        """Any function but a method of a dataset."""
+        """Whether a compiler may have run the function: any but a method of a dataset."""
         cls = self._program.class_of(function)
         bases = [self._program.recorded(base.value) for base in cls.bases] if cls else []
         return not any(isinstance(base, Definition) and base.role == "data" for base in bases)
 
     def touches_model(self, root: Node) -> bool:
+        """Whether any expression in it yielded a part of the model."""
         return any(is_model_part(self._program.recorded(node)) for node in walk(root))
 
     def _takes_tensors(self, definition: Node) -> bool:

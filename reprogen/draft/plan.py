@@ -8,6 +8,8 @@ from ..syntax.program import Mark
 
 
 class Steps(IntEnum):
+    """How much of the training's history a draft replays."""
+
     ONE = 1  # the failing step alone
     TWO = 2  # the innermost loop turns twice
     TWO_SIZES = 3  # likewise, the first time with the shapes that came before
@@ -18,15 +20,18 @@ class Steps(IntEnum):
 
     @property
     def is_single(self) -> bool:
+        """Whether the failing step's loop turns only once."""
         return self in (Steps.ONE, Steps.AFTER_TRAINING, Steps.LAST_BATCH)
 
 
 @dataclass(frozen=True)
 class Plan:
+    """One way to draft."""
+
     steps: Steps = Steps.ONE
-    with_edge_values: bool = False  # give inputs their recorded scale and oddities
+    with_edge_values: bool = False  # give inputs their recorded scale and edge values
     quoted: int | None = None  # a number in the error, to plant in the inputs that could hold it
-    entry: int = 0  # the stop of the trail to call directly; one past the last is the failing call alone
+    entry: int = 0  # the user's frame to call directly; one past the last is the failing call alone
     partial: bool = False  # allow cuts in the graph and in carried state, which may lose the cause
     keep: frozenset[str] = frozenset()  # third-party packages that may stay
     cuts: frozenset[Mark] = (

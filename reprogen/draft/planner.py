@@ -19,6 +19,8 @@ from .plan import Plan, Steps
 
 
 class Planner:
+    """Lists the plans that suit a failure."""
+
     def __init__(self, drafter: Drafter) -> None:
         self._drafter, self._stack = drafter, drafter.stack
         self._outside = Outside(drafter.recording, drafter.stack)
@@ -37,10 +39,11 @@ class Planner:
                     )
 
     def with_real_values(self) -> Iterator[Plan]:
+        """The plans that load the values which `--keep-values` saved."""
         return (replace(way, keep=self._needed, real=True) for way in self._ways())
 
     def last_resorts(self) -> Iterator[Plan]:
-        """These start later and later on the way to the failure."""
+        """The plans that may lose the cause. They start later and later on the way to the failure."""
         user_frames, program = self._stack.user_frames, self._drafter.program
         yield replace(self._ways()[0], partial=True, keep=self._needed)
         for entry, (caller, user_frame) in enumerate(itertools.pairwise(user_frames), 1):
@@ -52,7 +55,7 @@ class Planner:
         yield from self.operations()
 
     def operations(self) -> Iterator[Plan]:
-        """The innermost layer; the user's failing expression; torch's functions under it."""
+        """The plans for one call: the innermost layer, the failing expression, then torch's functions."""
         alone = Plan(entry=len(self._stack.user_frames), partial=True, keep=self._needed, level="op")
         for frame in (*self._calls("layer")[-1:], None, *self._calls("function"), *self._calls("loader")):
             yield replace(alone, call=frame)

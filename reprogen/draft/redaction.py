@@ -14,6 +14,7 @@ _OF_TENSORS = re.compile(r"(Runtime|Index|Type|NotImplemented)Error|torch\..*|")
 
 
 def redactor_for(source: Program, recording: Recording, error: Raised | None) -> Redactor:
+    """The redactor that lets through what the source spells out, and the sizes that show anyway."""
     words = {name.value.partition("__")[0] for name in source.find(cst.Name)}
     words |= {attribute.attr.value for attribute in source.find(cst.Attribute)}
     words |= {argument.keyword.value for argument in source.find(cst.Arg) if argument.keyword}

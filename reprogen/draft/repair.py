@@ -13,7 +13,7 @@ from .stack import FailingStack
 
 
 def next_cuts(trial: Trial, stack: FailingStack, plan: Plan) -> set[Mark]:
-    """Empty when nothing more can be done."""
+    """The places to cut next; empty when nothing more can be done."""
     program = trial.program
     checks = [guard.test for guard in stack.guards]
     checks += [
@@ -46,7 +46,7 @@ def next_cuts(trial: Trial, stack: FailingStack, plan: Plan) -> set[Mark]:
 
 
 def has_other_shapes(trial: Trial, stack: FailingStack, plan: Plan) -> bool:
-    """A draft may fail the right way and yet hide a second bug, such as a layer of the wrong size."""
+    """Whether a tensor differs from the original's. That may hide a second bug, such as a wrong layer."""
     diverging = _divergences(trial, stack, plan, tensors_too=True)
     return any(isinstance(trial.value(node), Tensor) for node in diverging)
 

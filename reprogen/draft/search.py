@@ -80,7 +80,7 @@ class _Search:
         has_values = self._oracle.runner.values is not None
         return (
             self._first_failing(planner.first(level), early)
-            or self._by_chance(early)
+            or self._with_a_seed(early)
             or self._first_failing(planner.with_real_values() if has_values else (), late)
             or self._first_failing(planner.last_resorts(), late)
             or self._first_failing(planner.operations(), time.monotonic() + (1 - _FIRST_SHARE) * seconds)
@@ -110,7 +110,7 @@ class _Search:
                 return lucky or misshapen
         return lucky
 
-    def _by_chance(self, deadline: float) -> Draft | None:
+    def _with_a_seed(self, deadline: float) -> Draft | None:
         """The program's own draws, such as dropout or a sampled action, may need a certain seed."""
         for draft, late in itertools.product(reversed(self._seed_dependent), (True, False)):
             if time.monotonic() > deadline:

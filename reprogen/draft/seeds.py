@@ -44,7 +44,7 @@ def _called(program: Program, statement: cst.Expr) -> str:
 
 
 def draws(program: Program, root: Node | None = None) -> set[Mark]:
-    """The user's own calls that throw dice."""
+    """The user's own calls that draw random numbers."""
     calls = (
         call
         for call in find(root or program.tree, cst.Call)

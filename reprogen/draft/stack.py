@@ -21,17 +21,20 @@ class UserFrame:
     node: Node
     statement: Statement
     function: cst.FunctionDef | None
-    library_frames: tuple[Frame, ...]  # the library frames up to the next stop, or to the end
+    library_frames: tuple[Frame, ...]  # up to the user's next frame, or to the end
     in_model: bool
 
 
 class FailingStack:
+    """The user's frames at the failure, outermost first, on the nodes of the merged program."""
+
     def __init__(self, program: Program, user_frames: list[UserFrame]) -> None:
         self.program = program
         self.user_frames = user_frames
 
     @classmethod
     def follow(cls, program: Program, marked_frames: tuple[tuple[Frame, Mark | None], ...]) -> "FailingStack":
+        """Find the nodes at which the recorded frames stood."""
         nodes = {program.mark(node): node for node in reversed(program.parent)}
         places = [(i, nodes[mark]) for i, (_, mark) in enumerate(marked_frames) if mark in nodes]
         frames = [frame for frame, _ in marked_frames]
@@ -59,7 +62,7 @@ class FailingStack:
 
     @cached_property
     def open(self) -> set[Node]:
-        """The stops and all that encloses them: what had begun and not finished."""
+        """The frames' nodes and all that encloses them: what had begun and not finished."""
         return {
             node
             for user_frame in self.user_frames
@@ -68,7 +71,7 @@ class FailingStack:
 
     @cached_property
     def guards(self) -> list[cst.If]:
-        """If the user's own `raise` or `warn` is the failure, the conditions that led to it."""
+        """The conditions that led to the failure, if that is the user's own `raise` or `warn`."""
         last = self.user_frames[-1]
         inside = itertools.takewhile(
             lambda node: node is not last.function, self.program.ancestors(last.node)
@@ -89,8 +92,8 @@ class FailingStack:
                 if outer is user_frame.function or user_frame.in_model:
                     break
                 if isinstance(outer, Loop) and outer.body in self.open and not self._is_over_parts(outer):
-                    inner[:0] = [outer] * (outer not in found)
-            found += inner
+                    inner.insert(0, outer)
+            found += [loop for loop in inner if loop not in found]
         return found
 
     def _is_over_parts(self, loop: Loop) -> bool:
@@ -128,6 +131,7 @@ class FailingStack:
 
     @property
     def step_start(self) -> int:
+        """When the failing step began."""
         return max(self._starts, default=0)
 
     @property
@@ -152,6 +156,7 @@ class FailingStack:
         return not record.changed or any(record.changed < start <= record.time for start in self._starts)
 
     def ran_since(self, node: Node, time: int) -> bool:
+        """Whether any part of the node ran after that time."""
         return any(_time(self.program, inner) > time for inner in walk(node))
 
 

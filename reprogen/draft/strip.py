@@ -32,7 +32,7 @@ _LONG_LOOP = 1000
 
 
 class Stripper:
-    """Fills the cutter's `changes`, statement by statement."""
+    """Decides what becomes of each statement, and puts that in the cutter's `changes`."""
 
     def __init__(self, cutter: Cutter, failing: UserFrame, *, compiled: bool) -> None:
         """Probes are silent in `compiled` code, so what seems never to have run may have."""
@@ -45,6 +45,7 @@ class Stripper:
         self._dropped = set() if self._plan.whole else tail.after_the_failure(self._stack, self._since)
 
     def draft(self) -> Program:
+        """The program with all changes made."""
         self._block(self._program.tree)
         program = self._program.edit(self._changes)
         return program.with_body([*self._cutter.synthesiser.imports.values(), *statements(program.tree)])
@@ -223,7 +224,8 @@ class Stripper:
             self._unwrapped(_blocks(loop))
             return [*prelude, loop]
         cutter.guessed(loop)
-        turns = max(loops.turns_wanted(loop, cutter), is_open, 2 * (self._plan.whole and record is not None))
+        fewest = 2 if self._plan.whole and record else 1 if is_open else 0
+        turns = max(loops.turns_wanted(loop, cutter), fewest)
         if not turns or not (is_open or cutter.outside.touches_model(loop)):
             return []
         if turns == 1:

@@ -12,7 +12,7 @@ from .stack import FailingStack, UserFrame
 
 
 def after_the_failure(stack: FailingStack, since: int) -> set[Node]:
-    """The statements behind each stop that have not run since that time."""
+    """The statements behind each frame's place that have not run since that time."""
     program = stack.program
     found: set[Node] = set()
     for user_frame in stack.user_frames:
@@ -31,7 +31,7 @@ def after_the_failure(stack: FailingStack, since: int) -> set[Node]:
 
 
 def last_expression(stack: FailingStack, user_frame: UserFrame, since: int) -> Expression | None:
-    """The part of the stop's statement to keep; None to keep all of it."""
+    """The part of the frame's statement to keep; None to keep all of it."""
     program, node, function = stack.program, user_frame.node, user_frame.function
     for outer in program.ancestors(node):
         if outer is user_frame.statement:
@@ -58,6 +58,7 @@ def last_expression(stack: FailingStack, user_frame: UserFrame, since: int) -> E
 
 
 def last_statement(stack: FailingStack, user_frame: UserFrame, last: Expression) -> Statement:
+    """The statement that ends the frame with that expression."""
     returns = user_frame.function is not None and any(s.value for s in find(user_frame.function, cst.Return))
     code = "print(it)" if isinstance(last, cst.BaseString) else "return it" if returns else "it"
     return build.statement(code, stack.program.marks.carry, it=last)

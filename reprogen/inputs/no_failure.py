@@ -19,7 +19,10 @@ _MISSING_FILE = re.compile(
 
 
 def nothing_to_reproduce(observation: Observation, options: Options) -> tuple[Status, str] | None:
-    """Raises InputError if one of the user's files does not parse."""
+    """The status and reason for a run without a failure to work from; otherwise None.
+
+    Raises InputError if one of the user's files does not parse.
+    """
     status, recording = observation.status, observation.recording
     error = recording.error if recording else None
     if recording and recording.syntax_error and os.path.isfile(recording.syntax_error[0] or ""):

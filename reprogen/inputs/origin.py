@@ -12,6 +12,8 @@ from ..runner.pool import Pool
 
 
 class Origin(Protocol):
+    """A source of one failing run."""
+
     @property
     def project(self) -> list[str]:
         """The folders that candidates must not read."""
@@ -27,4 +29,4 @@ class Origin(Protocol):
     def evidence(
         self, pool: Pool, scratch: Path, options: Options, progress: ProgressReporter
     ) -> Evidence | Result:
-        """A result where there is no failure to work from."""
+        """Get the failing run, or else the result that says why there is none."""

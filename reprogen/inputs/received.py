@@ -30,6 +30,8 @@ _SECONDS = 120
 
 
 class Received:
+    """Code that someone sent, which runs on guessed inputs."""
+
     def __init__(
         self,
         name: str,
@@ -52,6 +54,7 @@ class Received:
     def evidence(
         self, pool: Pool, scratch: Path, options: Options, progress: ProgressReporter
     ) -> Evidence | Result:
+        """Prepare the code and run it under the guard."""
         progress.enter("prepare")
         try:
             prepared = self._prepare(pool)

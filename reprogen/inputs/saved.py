@@ -23,6 +23,8 @@ _START = f'{{"format": "{_FORMAT}"'
 
 
 class Saved:
+    """A run from a file."""
+
     is_strangers = False
     unseen_error = None
 
@@ -38,10 +40,12 @@ class Saved:
         self.project = project_folders(Path(script.path), cwd)
 
     def evidence(self, pool: Pool, scratch: Path, options: Options, progress: ProgressReporter) -> Evidence:
+        """The run as it was saved."""
         return self._evidence
 
 
 def save(evidence: Evidence, path: Path) -> None:
+    """Write the run to a file that only its owner can read."""
     content = {
         "format": _FORMAT,
         "version": _VERSION,
@@ -55,6 +59,7 @@ def save(evidence: Evidence, path: Path) -> None:
 
 
 def is_saved(path: Path) -> bool:
+    """Whether the file starts as a recording does."""
     try:
         with path.open("rb") as file:
             return file.read(len(_START)) == _START.encode()

@@ -1,4 +1,4 @@
-"""Run the user's program, and once more only if a GPU kernel's error left the first run in the dark."""
+"""Run the user's program, and once more only if a GPU kernel's error hid where the first run failed."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -44,6 +44,7 @@ class Script:
 
     @property
     def project(self) -> list[str]:
+        """The folders that candidates must not read."""
         return project_folders(self.cwd / ("__main__.py" if self.is_module else self.name), self.cwd)
 
     @cached_property
@@ -53,12 +54,17 @@ class Script:
     def evidence(
         self, pool: Pool, scratch: Path, options: Options, progress: ProgressReporter
     ) -> Evidence | Result:
+        """Run the script as the user would."""
         progress.enter("observe")
         seen = self._run(pool.python, scratch / "first", options, {})
-        if _is_in_the_dark(seen) and not _BLOCKING.items() <= os.environ.items() and self.may_rerun():
+        if (
+            _has_an_asynchronous_error(seen)
+            and not _BLOCKING.items() <= os.environ.items()
+            and self.may_rerun()
+        ):
             progress.enter("rerun")
             second = self._run(pool.python, scratch / "second", options, _BLOCKING)
-            seen = second if _is_in_the_dark(second) else seen
+            seen = second if _has_an_asynchronous_error(second) else seen
         if nothing := nothing_to_reproduce(seen, options):
             return Result(
                 status=nothing[0], reason=nothing[1], notes=self._notebook.notes if self._notebook else ()
@@ -82,5 +88,5 @@ class Script:
         return observe(python, config, cwd=self.cwd, timeout=options.timeout, echo=self.echo, env=env)
 
 
-def _is_in_the_dark(seen: Observation) -> bool:
+def _has_an_asynchronous_error(seen: Observation) -> bool:
     return bool(seen.recording and seen.recording.error and is_asynchronous(seen.recording.error))

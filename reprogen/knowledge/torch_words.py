@@ -22,4 +22,5 @@ PARAMETER = re.compile(
 
 
 def is_torch_word(text: str) -> bool:
+    """Whether the string is an option, a key or a device of torch's."""
     return text in _TORCH_WORDS or bool(_DEVICE.fullmatch(text))

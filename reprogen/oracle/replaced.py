@@ -24,6 +24,7 @@ _LITERALS = (cst.BaseNumber, cst.SimpleString, cst.List, cst.Tuple)
 
 
 def replaces_a_computation(repro: Program, original: Program) -> bool:
+    """Whether the repro has a stand-in for something that the original computed."""
     source = _Source(original)
     origins = (repro.mark(node).origin for node in repro.parent if repro.mark(node).stands_for)
     times = [origin.record.time for origin in origins if origin and origin.record]

@@ -23,7 +23,7 @@ class Reproduction:
         return self.trial.program
 
     def allowed(self, seconds: float) -> Self:
-        """With at least this long for each run, and without the bounds that only the judge needs."""
+        """The same with at least this long for each run, and without the bounds that only the judge needs."""
         return replace(self, oracle=self.oracle.limited(max(self.oracle.runner.seconds, seconds)))
 
 

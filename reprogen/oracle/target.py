@@ -71,7 +71,7 @@ class Target:
         return replace(self, stand_ins={**self.stand_ins, **stand_ins})
 
     def missed_number(self, error: Raised) -> int | None:
-        """If a recorded target and the error differ only in numbers, the first that the error lacks."""
+        """The first number of a recorded target that the error lacks, if they differ in nothing else."""
         found = Target.recorded(error)
         ours, theirs = (re.split(r"(-?\d+)", each.message) for each in (self, found))
         if (self.type, self.function, ours[::2]) != (found.type, found.function, theirs[::2]):

@@ -54,7 +54,7 @@ class Trial:
 
     @cached_property
     def checks(self) -> set[Node]:
-        """If the failure is the program's own `raise` or `assert`, the parts of its conditions."""
+        """The parts of the conditions, if the failure is the program's own `raise` or `assert`."""
         last = self.program.statement_of(self.stack[-1]) if self.stack else None
         if not isinstance(last, cst.Raise | cst.Assert):
             return set()

@@ -18,14 +18,24 @@ from ..synth.values import Synthesiser
 
 @dataclass(frozen=True)
 class CallSite:
+    """One call of one of the program's functions."""
+
     call: cst.Call
     function: cst.FunctionDef
     bound: bool  # its first parameter is not among the arguments
 
+    @property
+    def implicit(self) -> int:
+        """The number of leading parameters that the call has no arguments for."""
+        return 1 if self.bound else 0
+
     def arguments(self, *, partly: bool = False) -> dict[cst.Param, cst.Arg] | None:
-        """None if `*` or `**` hide which argument goes where; with `partly`, those before them."""
+        """The argument for each parameter.
+
+        None if `*` or `**` hide which argument goes where; with `partly`, those before them.
+        """
         params = self.function.params
-        positional = [*params.posonly_params, *params.params][self.bound :]
+        positional = [*params.posonly_params, *params.params][self.implicit :]
         by_name = {param.name.value: param for param in (*positional, *params.kwonly_params)}
         given: dict[cst.Param, cst.Arg] = {}
         for i, argument in enumerate(self.call.args):
@@ -39,6 +49,8 @@ class CallSite:
 
 
 class Subject:
+    """The best program, its run and its cause, with the look-ups that passes share."""
+
     def __init__(self, trial: Trial, cause: Cause, redactor: Redactor) -> None:
         self.trial, self.cause, self.redactor = trial, cause, redactor
         self.program = trial.program
@@ -49,10 +61,11 @@ class Subject:
         self.names = WorkingNames(self.program)
 
     def is_constant(self, node: Node) -> bool:
+        """Whether the node ran, and always yielded the same value."""
         return node in self.trial.records and not self.trial.records[node].changed
 
     def resolved(self, node: Expression) -> Expression:
-        """For a variable that is assigned once, what it is assigned; otherwise the node itself."""
+        """The expression that a variable is assigned, if that happens once; otherwise the node itself."""
         variable = self.program.scopes.variable.get(node)
         if variable and len(variable.writes) == 1:
             match self.program.statement_of(variable.writes[0]):
@@ -61,6 +74,7 @@ class Subject:
         return node
 
     def ran(self, block: Node) -> bool:
+        """Whether the block was entered."""
         return block in self.trial.records or block in self.open
 
     @cached_property
@@ -71,15 +85,18 @@ class Subject:
 
     @cached_property
     def definitions(self) -> dict[str, cst.FunctionDef | cst.ClassDef]:
+        """The program's functions and classes, by qualified name."""
         nodes = [node for node in self.program.parent if isinstance(node, cst.FunctionDef | cst.ClassDef)]
         return {self.program.qualified_name(node): node for node in nodes}
 
     def definition(self, value: Value | None) -> cst.FunctionDef | cst.ClassDef | None:
+        """The program's own function or class that a value is."""
         is_ours = isinstance(value, Definition) and value.module == "__main__"
         return self.definitions.get(value.name) if is_ours and isinstance(value, Definition) else None
 
     @cached_property
     def calls(self) -> dict[cst.FunctionDef, list[CallSite]]:
+        """The calls that were made of each of the program's functions."""
         found: dict[cst.FunctionDef, list[CallSite]] = {}
         for call in self.program.find(cst.Call):
             callee = self.value(call.func)
@@ -100,6 +117,8 @@ class Subject:
         return [cls, *(outer for base in own for outer in self._with_bases(base))]
 
     def synthesiser(self) -> Synthesiser:
+        """A writer of this run's values."""
+
         def name_of(definition: Definition) -> str | None:
             return definition.name if definition.module == "__main__" else None
 
@@ -110,6 +129,7 @@ Pass = Callable[[Subject], Iterator[Proposal]]
 
 
 def method(cls: cst.ClassDef, name: str) -> cst.FunctionDef | None:
+    """The class's own method of that name."""
     return next(
         (s for s in statements(cls.body) if isinstance(s, cst.FunctionDef) and s.name.value == name), None
     )

@@ -28,6 +28,7 @@ _LINE_LENGTH = black.Mode().line_length
 
 
 def format_program(program: Program) -> str:
+    """The program as the text of a repro: imports sorted, definitions first, notes as comments."""
     program = _with_keywords(restore_names(program, all_of_them=True))
     body = statements(program.tree)
     imports = {code_of(s): s for s in body if isinstance(s, Import)}.values()
@@ -41,6 +42,7 @@ def format_program(program: Program) -> str:
 
 
 def blacken(code: str) -> str:
+    """The code as black formats it, on as few lines as it can."""
     return black.format_str(
         black.format_str(code, mode=black.Mode(magic_trailing_comma=False)), mode=black.Mode()
     )

@@ -13,6 +13,7 @@ _MAX_ERROR = 400
 
 
 def repro_file(code: str, failure: Failure, versions: Mapping[str, str], verdict: str) -> str:
+    """The code under its header, with a checksum."""
     # On the first two lines, "coding:" would declare the file's encoding.
     error = re.sub(r"coding(?=[:=])", "coding ", one_line(error_line(failure), _MAX_ERROR))
     platform = f"Python {versions['python']}, {versions['system']}, {versions['device']}"
@@ -27,4 +28,5 @@ def repro_file(code: str, failure: Failure, versions: Mapping[str, str], verdict
 
 
 def error_line(failure: Failure) -> str:
+    """The error as Python's last line would state it."""
     return f"{failure.type}: {failure.message}" if failure.message else failure.type

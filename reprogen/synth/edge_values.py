@@ -1,4 +1,4 @@
-"""What real data has and chance would not draw: plant it in a random tensor, and take it out again."""
+"""Plant in a random tensor the edge values that real data has and a draw would miss, and take them out."""
 
 from ..model import Tensor
 from ..privacy.numbers import two_digits
@@ -9,7 +9,7 @@ from .redactor import Redactor
 
 
 def edge_values(tensor: Tensor, name: str, redactor: Redactor) -> list[tuple[str, str]]:
-    """Statements that plant them, each with a comment."""
+    """Statements that plant the recorded extremes, NaNs, constant columns and zeros, each with a comment."""
     facts = tensor.statistics
     if tensor.layout != "strided" or (facts and facts.offsets and tensor.contiguous):
         return []
@@ -41,15 +41,14 @@ def edge_values(tensor: Tensor, name: str, redactor: Redactor) -> list[tuple[str
 
 
 def quoted_value(tensor: Tensor, name: str, number: int | None) -> list[tuple[str, str]]:
-    """Of several bad labels or lengths, an error names the first, which need not be an extreme."""
+    """A statement that plants the bad label or length that an error names. It need not be an extreme."""
     facts = tensor.statistics
     is_plain = tensor.layout == "strided" and tensor.shape and 0 not in (tensor.stride or ())
     if number is None or not (facts and facts.whole and is_plain) or tensor.requires_grad:
         return []
-    first = ", ".join("0" * len(tensor.shape))
-    return [(f"{name}[{first}] = {number}", "as in the real data")] * (
-        facts.low <= number <= facts.high > facts.low
-    )
+    if not facts.low <= number <= facts.high or facts.low == facts.high:
+        return []
+    return [(f"{name}[{', '.join('0' * len(tensor.shape))}] = {number}", "as in the real data")]
 
 
 def without_edge_values(program: Program) -> Program:

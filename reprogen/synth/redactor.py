@@ -14,6 +14,7 @@ _STAND_IN = re.compile(r"text\d+|-?\de-\d+|(?=.*1)[1 ,./:%$+-]+")
 
 
 def is_stand_in(text: str) -> bool:
+    """Whether a string is one that reprogen writes in place of a private one."""
     return bool(_STAND_IN.fullmatch(text))
 
 
@@ -23,7 +24,7 @@ def _is_short(number: float) -> bool:
 
 
 class Redactor:
-    """Decides how the values of the user's run are written in a draft. `anonymise` has the last word."""
+    """Decides how the values of the user's run are written in a draft. The anonymiser has the last word."""
 
     def __init__(
         self,
@@ -50,17 +51,18 @@ class Redactor:
         self.recorded: set[float] = set()  # the numbers that `number` has let into a draft, unsigned
 
     def is_public(self, text: str) -> bool:
-        """A string that the source does not spell out came from data or configuration."""
+        """Whether the source spells the string out. Any other came from data or configuration."""
         is_known = text in self._literals or text in self.borrowed or self.is_name(text)
         return not text or ((is_known or bool(PARAMETER.fullmatch(text))) and scrub(text) == text)
 
     def is_name(self, text: str) -> bool:
-        """It is made of the source's identifiers and torch's words, as `encoder.0.weight` is."""
+        """Whether it is made of the source's identifiers and torch's words, as `encoder.0.weight` is."""
         parts = [part for part in text.split(".") if not part.isdigit()]
         known = self._names | self._literals if is_torch_word(text.rpartition(".")[2]) else self._names
         return bool(parts) and all(part in known or is_torch_word(part) for part in parts)
 
     def text(self, text: str) -> str:
+        """The string itself if it is public, or else its stand-in."""
         if self.is_public(text) and PARAMETER.fullmatch(text):  # a layer may be named after data
             return ".".join(
                 self.stand_ins.get(part, part) if part.isidentifier() else part for part in text.split(".")
@@ -74,6 +76,7 @@ class Redactor:
         return self.stand_ins.setdefault(text, form if is_free else f"text{len(self.stand_ins) + 1}")
 
     def number(self, number: float) -> float:
+        """The number as a draft may have it."""
         coarse = self._coarse(number)
         self.recorded.add(abs(coarse))
         return coarse
@@ -85,13 +88,13 @@ class Redactor:
         return number if is_setting or abs(number) in self._numbers else two_digits(number)
 
     def rounded(self, number: int) -> int:
-        """To two digits; but different numbers stay different, as ids must."""
+        """Round to two digits, but keep different numbers different, as ids must be."""
         base = int(two_digits(number))
         alike = self._rounded.setdefault(base, {})
         return base + alike.setdefault(number, len(alike))
 
     def is_known(self, number: float) -> bool:
-        """It shows anyway, or is as small as a count of layers."""
+        """Whether the number shows anyway, or is as small as a count of layers."""
         return (
             abs(number) in self._numbers
             or number in self.sizes
@@ -100,6 +103,6 @@ class Redactor:
         )
 
     def bound(self, number: int, direction: int = 0) -> int:
-        """An extreme of the data stays exact only if it is small, or next to a number that shows anyway."""
+        """Round an extreme of the data, unless it is small or next to a number that shows anyway."""
         shown = abs(number) in self._numbers or is_near(number, self.sizes) or is_near(number, self.quoted)
         return number if abs(number) < 1000 or shown else int(two_digits(number, direction))

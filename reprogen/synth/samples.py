@@ -24,7 +24,10 @@ IMAGE = Constant('Image.new("RGB", (1, 1))')  # a loader refuses any image that 
 
 
 def without_records(value: Value, quoted: int | None = None, *, as_samples: bool = False) -> Value:
-    """Of a list of numbers, only the length and one value show: the `quoted` one, or else the largest."""
+    """The value without lists of numbers that may be records.
+
+    Of a list of numbers, only the length and one value show: the `quoted` one, or else the largest.
+    """
     match value:
         case Object(cls) if value.numbers:
             return Container(cls, cls.name, None, (Atom(0.0 if value.floating else 0),) * value.numbers)
@@ -47,12 +50,12 @@ def _is_a_number(value: Value) -> TypeGuard[Atom]:
 
 
 def kind_of(sample: Value) -> tuple[object, ...]:
-    """Samples of one kind differ only in their values."""
+    """What samples share if they differ only in their values."""
     return tuple(type(leaf.value) if isinstance(leaf, Atom) else leaf for leaf in leaves(sample))
 
 
 def are_samples(items: Sequence[Value]) -> bool:
-    """As opposed to the fields of one batch, which are few or all unlike."""
+    """Whether the items are samples, as opposed to the fields of one batch, which are few or all unlike."""
     filled = [
         item for item in items if (tensors(item) or isinstance(item, Container)) and not is_model_part(item)
     ]
@@ -63,11 +66,13 @@ def are_samples(items: Sequence[Value]) -> bool:
 
 
 def is_a_data_set(value: Value) -> bool:
+    """Whether it holds too many tensors to be one batch."""
     is_long = isinstance(value, Container) and len(value.items) > _MAX_BATCH_PARTS
     return is_long and bool(tensors(value)) and not is_model_part(value)
 
 
 def may_be_a_record(value: Value) -> bool:
+    """Whether it is a list of numbers that is too long to be a setting."""
     is_list = isinstance(value, Container) and value.keys is None and not tensors(value)
     is_long = len(list(leaves(value))) > MAX_LOOSE_NUMBERS or any(
         getattr(v, "numbers", 0) for v in leaves(value)

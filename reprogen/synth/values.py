@@ -50,7 +50,10 @@ class Unwritable(Exception):
 
 @dataclass
 class Synthesiser:
-    """Tensors are bound to names by statements that gather in `prelude`; `take_prelude` hands them over."""
+    """Writes values.
+
+    Tensors are bound to names by statements that gather in `prelude`; `take_prelude` hands them over.
+    """
 
     program: Program
     objects: Mapping[int, Built]
@@ -72,15 +75,17 @@ class Synthesiser:
         self._tensors = itertools.count(1)
 
     def need(self, *imports: str) -> None:
+        """Add these imports to the draft."""
         for code in imports:
             self.imports.setdefault(code, build.statement(code))
 
     def take_prelude(self) -> list[Statement]:
+        """Hand over the statements that must run before the expressions written so far."""
         taken, self.prelude = self.prelude, []
         return taken
 
     def expression(self, value: Value, hint: str, earlier: Value | None = None) -> Expression | None:
-        """None if the value cannot be written."""
+        """An expression for the value; None if it cannot be written."""
         written = len(self.prelude)
         try:
             node = build.expression(self._code(value, hint, earlier) + self._state(value))
@@ -92,11 +97,11 @@ class Synthesiser:
             if is_stand_in(text.raw_value):
                 marks[text] = replace(mark, note=f"a stand-in for the text {self.note.removeprefix('as ')}")
         is_empty = isinstance(value, Container) and not value.items and value.form == "list"
-        marks.setdefault(node, replace(mark, note=self.note * is_empty))
+        marks.setdefault(node, replace(mark, note=self.note if is_empty else ""))
         return node
 
     def data(self, value: Value, hint: str) -> Expression | None:
-        """For a value that may have come from the data, as opposed to the settings."""
+        """An expression for a value that may have come from the data, as opposed to the settings."""
         return self.expression(without_records(value, self.quoted), hint)
 
     def bind(self, target: Expression, value: Value, earlier: Value | None = None) -> None:
@@ -107,6 +112,7 @@ class Synthesiser:
             self.prelude.append(build.assignment(self.program.copy(target), code, self.program.marks.carry))
 
     def plant(self, code: str, note: str) -> None:
+        """Add a statement that puts an edge value into an input."""
         if (prepared := self.program.marks.prepared) and prepared.comments:
             note = note.replace("real", "stand-in")
         mark = Mark(planted=True, note=note, origin=self.origin)
@@ -137,9 +143,13 @@ class Synthesiser:
         if not (self.as_found and isinstance(value, Object) and value.cls.is_layer and value.serial):
             return ""
         built = self.objects[value.serial]
-        moves = [f'"{built.device.removesuffix(":0")}"'] * (built.device != "cpu")
-        moves += [f"torch.{built.dtype}"] * (built.dtype != "float32")
-        return f".to({', '.join(moves)})" * bool(moves) + ".eval()" * (not value.training)
+        moves = []
+        if built.device != "cpu":
+            moves.append(f'"{built.device.removesuffix(":0")}"')
+        if built.dtype != "float32":
+            moves.append(f"torch.{built.dtype}")
+        moved = f".to({', '.join(moves)})" if moves else ""
+        return moved if value.training else f"{moved}.eval()"
 
     def _bind_tensor(self, name: str, tensor: Tensor, earlier: Value | None) -> None:
         marks = self.program.marks
@@ -248,7 +258,7 @@ class Synthesiser:
             return self._record(value, parts)
         if value.form == "list":
             return f"[{', '.join(parts)}]"
-        listed = f"({', '.join(parts)}{',' * (len(parts) == 1)})"
+        listed = f"({parts[0]},)" if len(parts) == 1 else f"({', '.join(parts)})"
         return f"set({listed})" if value.form == "set" else listed
 
     def _record(self, value: Container, parts: list[str]) -> str:

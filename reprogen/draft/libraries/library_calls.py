@@ -31,6 +31,7 @@ def call_of(cutter: Cutter, user_frame: UserFrame) -> Expression | None:
 
 
 def loads_a_state(user_frame: UserFrame) -> bool:
+    """Whether the frame stands at a call of `load_state_dict`."""
     node = user_frame.node
     return isinstance(node, cst.Call) and last_name(node) == "load_state_dict" and bool(node.args)
 
@@ -108,10 +109,11 @@ def _checkpoint(cutter: Cutter, user_frame: UserFrame, call: Call) -> Expression
 def _renamed_state(added: str, removed: str, redactor: Redactor) -> str:
     if not all(redactor.is_public(f"{prefix}weight") for prefix in (added, removed)):
         raise Unwritable
-    key = f'"{added}" + ' * bool(added) + "key" + f'.removeprefix("{removed}")' * bool(removed)
-    return (
-        "it.state_dict()" if key == "key" else f"{{{key}: value for key, value in it.state_dict().items()}}"
-    )
+    if not (added or removed):
+        return "it.state_dict()"
+    key = f'key.removeprefix("{removed}")' if removed else "key"
+    key = f'"{added}" + {key}' if added else key
+    return f"{{{key}: value for key, value in it.state_dict().items()}}"
 
 
 def _written(cutter: Cutter, value: Value, hint: str) -> Expression:

@@ -41,7 +41,7 @@ _NUMPY = {"scalar": "numpy.float64(0)", "_reconstruct": "numpy.zeros(1)"}
 
 
 def recipes(stack: FailingStack, error: Raised) -> Iterator[str]:
-    """None unless the failing call is one of torch's loaders."""
+    """The code of each stand-in file to try, if the failing call is one of torch's loaders."""
     node = stack.user_frames[-1].node
     if not (
         isinstance(node, cst.Call)

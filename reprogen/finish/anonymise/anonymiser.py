@@ -17,7 +17,10 @@ _FINDERS = (free_text, borrowed_keywords, recorded_numbers, planted_numbers, typ
 
 
 def anonymised(program: Program, vocabulary: Vocabulary, holds: Test | None = None) -> Program:
-    """Without a test, nothing is needed. Paths, addresses and tokens go even if they are."""
+    """The program with every disguise that `holds`.
+
+    Without a test, nothing is needed. Paths, addresses and tokens go even if they are.
+    """
     for find in _FINDERS:
         program = _hidden(program, list(find(program, vocabulary)), holds or (lambda *_: True))
     return restore_names(without_sensitive_text(program), all_of_them=True)

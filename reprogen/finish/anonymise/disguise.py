@@ -8,6 +8,8 @@ from ...syntax.tree import Proposal
 
 @dataclass(frozen=True)
 class Disguise:
+    """One way to hide one private thing."""
+
     changes: Proposal
     in_message: Mapping[str, str] = field(default_factory=dict)  # how the error's words may change with it
 

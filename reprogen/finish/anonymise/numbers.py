@@ -25,7 +25,7 @@ _LONG_TABLE = 16  # numbers; whatever they are, so many are data
 
 
 def read_from_the_run(program: Program, redactor: Redactor) -> dict[float, list[Number]]:
-    """By value, smallest first; without those that describe random tensors."""
+    """The numbers that came from the run, by value, without those that describe random tensors."""
     found: dict[float, list[Number]] = {}
     for node in _numbers(program):
         # A float on its own is most likely a setting, and has only two digits.
@@ -41,7 +41,10 @@ def typed_in(program: Program, redactor: Redactor) -> list[Number]:
 
 
 def recorded_numbers(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
-    """They become 1, 2, 3 and so on, or else keep two digits. Equal numbers stay equal."""
+    """Disguise the numbers that came from the run.
+
+    They become 1, 2, 3 and so on, or else keep two digits. Equal numbers stay equal.
+    """
     redactor, is_a_key = vocabulary.redactor, vocabulary.error and vocabulary.error.type == "KeyError"
     private = {
         value: nodes
@@ -60,7 +63,7 @@ def recorded_numbers(program: Program, vocabulary: Vocabulary) -> Iterator[Secre
 
 
 def planted_numbers(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
-    """An extreme that is exact only because torch's error quotes it may be an id."""
+    """Round an extreme that is exact only because torch's error quotes it, since it may be an id."""
     plants = (
         node for node in program.statements if program.mark(node).planted and isinstance(node, cst.Assign)
     )
@@ -71,7 +74,10 @@ def planted_numbers(program: Program, vocabulary: Vocabulary) -> Iterator[Secret
 
 
 def typed_numbers(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
-    """A tensor of such numbers becomes a random one. Otherwise they keep two digits."""
+    """Disguise the source's own long numbers.
+
+    A tensor of such numbers becomes a random one. Otherwise they keep two digits.
+    """
     redactor, groups = vocabulary.redactor, dict[object, list[Number]]()
     for node in typed_in(program, redactor):
         groups.setdefault(_table_around(program, node) or value_of(node), []).append(node)

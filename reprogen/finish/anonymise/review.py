@@ -19,6 +19,7 @@ _CUSTOMARY = frozenset({"self", "_", "__init__", "forward"})
 
 
 def review(program: Program, redactor: Redactor) -> Review:
+    """The strings, numbers, names and packages that the program reveals."""
     program = restore_names(program, all_of_them=True)
     definitions = [node for node in program.parent if isinstance(node, cst.ClassDef | cst.FunctionDef)]
     names = [node.name.value for node in definitions]

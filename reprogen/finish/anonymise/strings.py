@@ -40,7 +40,7 @@ def telling_text(program: Program) -> Iterator[_Text]:
 
 
 def free_text(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
-    """Equal strings stay equal, and different words stay different."""
+    """Disguise strings. Equal strings stay equal, and different words stay different."""
     stand_in, groups = _stand_ins(program, vocabulary), dict[str, list[cst.SimpleString]]()
     for node in telling_text(program):
         if _may_stay(program, node, vocabulary):
@@ -49,8 +49,8 @@ def free_text(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
             groups.setdefault(_plain(node), []).append(node)
             continue
         parts = _words_of(node)
-        veiled = {part: cst.FormattedStringText(_veiled(part.value)) for part in parts}
-        yield [Disguise(dict.fromkeys(parts)), Disguise(veiled)]
+        masked = {part: cst.FormattedStringText(_same_shape(part.value)) for part in parts}
+        yield [Disguise(dict.fromkeys(parts)), Disguise(masked)]
     for text, nodes in groups.items():
         if PARAMETER.fullmatch(text) or _PREFIX.fullmatch(text):
             steps = text.split(".")
@@ -66,13 +66,13 @@ def free_text(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
         is_data = vocabulary.is_data(nodes[0].raw_value, was_recorded=was_recorded)
         is_data = is_data or not (is_word or "->" in text)
         others = [stand_in(text)] if is_word else ["", stand_in(text)]
-        if is_data and _veiled(text) != text:
-            others.append(_veiled(text))
+        if is_data and _same_shape(text) != text:
+            others.append(_same_shape(text))
         yield [Disguise(_written(nodes, new), {text: new} if is_data else {}) for new in others]
 
 
 def borrowed_keywords(program: Program, vocabulary: Vocabulary) -> Iterator[Secret]:
-    """Those that reached a layer through `**`. One that the layer really has cannot be renamed."""
+    """Disguise the keywords that reached a layer through `**`, unless the layer really has them."""
     stand_in, named = _stand_ins(program, vocabulary), [a for a in program.find(cst.Arg) if a.keyword]
     for name in sorted(vocabulary.redactor.borrowed):
         if arguments := [a for a in named if last_name(a.keyword) == name and not is_torch_word(name)]:
@@ -80,6 +80,7 @@ def borrowed_keywords(program: Program, vocabulary: Vocabulary) -> Iterator[Secr
 
 
 def without_sensitive_text(program: Program) -> Program:
+    """The program without the strings that hold a path, an address or a token."""
     changes: Changes = {}
     for node in telling_text(program):
         if scrub(code_of(node)) != code_of(node) and not program.mark(node).generated:
@@ -138,7 +139,7 @@ def _plain(node: cst.SimpleString) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 
 
-def _veiled(text: str) -> str:
+def _same_shape(text: str) -> str:
     """With the same length, words and figures, for code that counts or splits them."""
     return re.sub(r"[^ 1,.:;/_()=+*%{}-]", "x", re.sub(r"\d", "1", re.sub(r"\s", " ", text)))
 

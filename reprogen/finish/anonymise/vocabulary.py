@@ -17,6 +17,8 @@ _TAKE_NAMES = frozenset(
 
 
 class Vocabulary:
+    """The original's source and error, for telling its own words from data."""
+
     def __init__(self, source: Program, redactor: Redactor, error: Raised | None, stack: list[Node]) -> None:
         """`stack` is where the source's own frames stood at the error."""
         self.source, self.redactor, self.error, self.stack = source, redactor, error, stack
@@ -50,12 +52,12 @@ class Vocabulary:
         return found
 
     def is_data(self, text: str, *, was_recorded: bool) -> bool:
-        """As opposed to an option. What the run read is data, even if the source happens to spell it too."""
+        """Whether a string is data and no option. What the run read is, even if the source spells it too."""
         return text in self._listed or (was_recorded and not self._settings.get(text, True))
 
     @cached_property
     def message(self) -> list[Node]:
-        """If the source words the error itself: the strings in which it does."""
+        """The strings in which the source words the error itself, if it does."""
         if not (self.error and self.error.is_own and self.stack):
             return []
         place = self.source.statement_of(self.stack[-1])
@@ -66,20 +68,23 @@ class Vocabulary:
 
     @cached_property
     def message_marks(self) -> set[Mark]:
+        """The marks of the strings in `message`."""
         return set(map(self.source.mark, self.message))
 
     @cached_property
     def quoted_numbers(self) -> set[int]:
+        """The numbers in the original's message."""
         return set(numbers_in(headline(self.error.message))) if self.error else set()
 
 
 def asks_by_name(program: Program, text: cst.SimpleString) -> bool:
+    """Whether the string is the key of a look-up, as in `x["a"]` or `getattr(x, "a")`."""
     parent = program.parent[text]
     if not isinstance(parent, cst.Arg):
         return isinstance(parent, cst.Index)
     call = program.parent[parent]
     name = last_name(call)
-    position = int(name.endswith("attr"))
+    position = 1 if name.endswith("attr") else 0
     return name in _TAKE_NAMES and parent in getattr(call, "args", ())[position : position + 1]
 
 

@@ -39,7 +39,10 @@ _COMMON = re.compile(
 
 
 def public_type(vocabulary: Vocabulary) -> str:
-    """A class may be made on the spot, and named after data. It then goes by its nearest known base."""
+    """The error's type.
+
+    A class may be made on the spot, and named after data. It then goes by its nearest known base.
+    """
     error = vocabulary.error
     assert error
 
@@ -52,6 +55,7 @@ def public_type(vocabulary: Vocabulary) -> str:
 
 
 def public_message(vocabulary: Vocabulary, installation: Installation) -> str:
+    """The error's headline, with all that is not known wording masked."""
     error = vocabulary.error
     assert error
     if kind_of(error).has_public_message:

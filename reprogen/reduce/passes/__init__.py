@@ -41,7 +41,7 @@ PASSES: tuple[Pass, ...] = (
     inputs.lift_inputs,
     inputs.simplify_inputs,
     variables.merge_temporaries,
-    delete.drop_ornaments,
+    delete.drop_declarations,
 )
 # Their candidates keep unused assignments, which may matter for their effects.
 CAUTIOUS: tuple[Pass, ...] = (delete.delete_single_statements,)

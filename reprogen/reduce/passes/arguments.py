@@ -13,14 +13,16 @@ from .delete import runs
 
 
 def drop_parameters(subject: Subject) -> Iterator[Proposal]:
+    """Drop the parameters that nothing reads, with their arguments."""
     for function, sites in subject.calls.items():
-        params = find(function.params, cst.Param)[sites[0].bound :]
+        params = find(function.params, cst.Param)[sites[0].implicit :]
         idle = [param for param in params if not subject.program.scopes.variable[param.name].reads]
         for group in runs(idle):
             yield without_parameters(subject, function, group)
 
 
 def without_parameters(subject: Subject, function: cst.FunctionDef, params: Sequence[Node]) -> Changes:
+    """The changes that remove these parameters from the function and its calls."""
     changes: Changes = dict.fromkeys(params)
     for site in subject.calls[function]:
         given = site.arguments(partly=True) or {}
@@ -43,7 +45,7 @@ def without_parameters(subject: Subject, function: cst.FunctionDef, params: Sequ
 
 
 def drop_fields(subject: Subject) -> Iterator[Proposal]:
-    """A field of a dataclass or named tuple that nothing reads, with its arguments."""
+    """Drop the fields of a dataclass or named tuple that nothing reads, with their arguments."""
     program = subject.program
     read = {attribute.attr.value for attribute in program.find(cst.Attribute)}
     for cls in program.find(cst.ClassDef):
@@ -59,7 +61,7 @@ def drop_fields(subject: Subject) -> Iterator[Proposal]:
 
 
 def narrow_parameters(subject: Subject) -> Iterator[Proposal]:
-    """A function that only reads `batch["x"]` or `batch.x` is given that."""
+    """Pass `batch["x"]` or `batch.x` to a function that reads no more of `batch`."""
     program = subject.program
     for function, sites in subject.calls.items():
         for param, argument in (sites[0].arguments() or {}).items() if len(sites) == 1 else ():
@@ -83,7 +85,7 @@ def narrow_parameters(subject: Subject) -> Iterator[Proposal]:
 
 
 def drop_results(subject: Subject) -> Iterator[Proposal]:
-    """`a, b = f()` and `a, b = x, y` lose a part that nothing reads."""
+    """Drop the part of `a, b = f()` or `a, b = x, y` that nothing reads."""
     program = subject.program
     for statement in program.find(cst.Assign):
         target = statement.targets[0].target
@@ -112,7 +114,7 @@ def _without(packed: cst.Tuple, index: int) -> Node:
 
 
 def drop_elements(subject: Subject) -> Iterator[Proposal]:
-    """Layers of a `Sequential`, and items of lists and dicts."""
+    """Drop layers of a `Sequential`, and items of lists and dicts."""
     for node in subject.expressions:
         if isinstance(subject.program.statement_of(node), cst.Raise | cst.Assert):
             continue
@@ -143,7 +145,7 @@ def _is_a_collection(subject: Subject, node: cst.Dict | cst.List | cst.Tuple) ->
 
 
 def drop_options(subject: Subject) -> Iterator[Proposal]:
-    """Keyword arguments, and the last positional argument of an optimizer."""
+    """Drop keyword arguments."""
     for call in subject.expressions:
         if not isinstance(call, cst.Call):
             continue

@@ -26,6 +26,7 @@ from ..subject import Subject
 
 
 def unwrap_blocks(subject: Subject) -> Iterator[Proposal]:
+    """Replace a branch, a `with`, a `try` or a loop by the statements in it that ran."""
     is_compiled = subject.cause.fault is FaultProperty.COMPILER
     for statement in subject.program.statements:
         match statement:
@@ -55,7 +56,7 @@ def unwrap_blocks(subject: Subject) -> Iterator[Proposal]:
 
 
 def shorten_ranges(subject: Subject) -> Iterator[Proposal]:
-    """Fewer layers, and fewer steps unless the error counts them."""
+    """Make ranges shorter, for fewer layers and fewer steps."""
     for call in subject.expressions:
         if isinstance(call, cst.Call) and subject.program.scopes.path(call.func) == "builtins.range":
             end = call.args[0].value

@@ -25,7 +25,7 @@ _PURE_CALLS = frozenset(
 
 
 def propagate_constants(subject: Subject) -> Iterator[Proposal]:
-    """All at once; then one variable, attribute or parameter at a time."""
+    """Write literals where they are read: all at once, then a variable or parameter at a time."""
     each = [*_variables(subject), *_attributes(subject)]
     yield {node: change for changes in each for node, change in changes.items()}
     yield from each
@@ -33,7 +33,7 @@ def propagate_constants(subject: Subject) -> Iterator[Proposal]:
 
 
 def evaluate_literals(subject: Subject) -> Iterator[Proposal]:
-    """`len([...])` and `5 // 2` become their values; `32 * 8 * 8` stays if the error quotes its product."""
+    """Replace `len([...])` or `5 // 2` by its value. `32 * 8 * 8` stays if the error quotes that."""
     everything: Changes = {}
     for node in subject.expressions:
         value = subject.value(node)
@@ -146,7 +146,9 @@ def _parameters(subject: Subject) -> Iterator[Changes]:
     for function, sites in subject.calls.items():
         given = [arguments for site in sites if (arguments := site.arguments()) is not None]
         each = []
-        for param in find(function.params, cst.Param)[sites[0].bound :] if len(given) == len(sites) else ():
+        for param in (
+            find(function.params, cst.Param)[sites[0].implicit :] if len(given) == len(sites) else ()
+        ):
             values = [arguments[param].value if param in arguments else param.default for arguments in given]
             variable, value = program.scopes.variable[param.name], values[0]
             is_same = value is not None and all(

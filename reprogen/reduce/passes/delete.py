@@ -10,7 +10,7 @@ from ..subject import Subject
 
 
 def delete_statements(subject: Subject) -> Iterator[Proposal]:
-    """All that seems idle at once; then runs of statements in each block, halving their length."""
+    """Delete all that seems idle at once; then runs of statements in each block, halving them."""
     program = subject.program
     never_ran = [function for function in program.find(cst.FunctionDef) if not subject.ran(function.body)]
     effects: list[Statement] = [s for s in program.find(cst.Expr) if not _initialises(s)]
@@ -24,13 +24,14 @@ def delete_statements(subject: Subject) -> Iterator[Proposal]:
 
 
 def delete_single_statements(subject: Subject) -> Iterator[Proposal]:
+    """Delete each statement on its own, the last first."""
     for statement in reversed(subject.program.statements):
         if _may_go(subject, statement) and not _leaves_names_undefined(subject, [statement]):
             yield {statement: None}
 
 
-def drop_ornaments(subject: Subject) -> Iterator[Proposal]:
-    """Decorators, annotations, empty bases, and the arguments of `super`."""
+def drop_declarations(subject: Subject) -> Iterator[Proposal]:
+    """Drop decorators, annotations, empty bases, and the arguments of `super`."""
     program = subject.program
     for decorator in program.find(cst.Decorator):
         if last_name(decorator.decorator) not in ("staticmethod", "classmethod", "property"):

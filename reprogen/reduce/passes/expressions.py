@@ -18,7 +18,7 @@ _MAX_PARTS = 4
 
 
 def unwrap_expressions(subject: Subject) -> Iterator[Proposal]:
-    """`f(g(x))` becomes `x` or `g(x)` where these hold the same kind of value."""
+    """Replace `f(g(x))` by `x` or `g(x)`, where these hold the same kind of value."""
     for node in subject.expressions:
         if is_target(subject.program, node) or isinstance(node, cst.BaseString):
             continue
@@ -42,7 +42,7 @@ def unwrap_expressions(subject: Subject) -> Iterator[Proposal]:
 
 
 def skip_layers(subject: Subject) -> Iterator[Proposal]:
-    """`layer(x)` becomes `x` where the two are alike: in all such calls, then in runs of them."""
+    """Replace `layer(x)` by `x` where the two are alike: in all such calls, then in runs of them."""
     skipped: dict[Node, Node] = {}
     for call in subject.program.find(cst.Call):
         callee, value = subject.value(call.func), subject.value(call)
@@ -59,7 +59,7 @@ def skip_layers(subject: Subject) -> Iterator[Proposal]:
 
 
 def sum_the_loss(subject: Subject) -> Iterator[Proposal]:
-    """A loss that only has to start a backward pass becomes `.sum()`."""
+    """Replace a loss that only has to start a backward pass by `.sum()`."""
     if subject.cause.fault is FaultProperty.SHAPE and last_name(subject.failing) == "backward":
         return
     if subject.cause.fault is FaultProperty.VALUES and ".step(" in subject.program.code:

@@ -28,7 +28,7 @@ _MAX_LOOSE_LAYERS = 3  # a module with more reads better as a class
 
 
 def inline_functions(subject: Subject) -> Iterator[Proposal]:
-    """A function that is called once or twice; or a one-line one, wherever it is called."""
+    """Inline a function that is called once or twice, or a one-line one wherever it is called."""
     program = subject.program
     for function, sites in subject.calls.items():
         body = statements(function.body)
@@ -53,6 +53,7 @@ def inline_functions(subject: Subject) -> Iterator[Proposal]:
 
 
 def inline_properties(subject: Subject) -> Iterator[Proposal]:
+    """Inline a property that has one line."""
     program = subject.program
     for function in program.find(cst.FunctionDef):
         match [dotted(decorator.decorator) for decorator in function.decorators], statements(function.body):
@@ -66,7 +67,7 @@ def inline_properties(subject: Subject) -> Iterator[Proposal]:
 
 
 def simplify_calls(subject: Subject) -> Iterator[Proposal]:
-    """`getattr(a, "b")`, and calls of a `partial`, a lambda or a closure, are written the plain way."""
+    """Write `getattr(a, "b")`, and calls of a `partial`, a lambda or a closure, the plain way."""
     program = subject.program
     for call in program.find(cst.Call):
         match call.func, call.args:
@@ -94,7 +95,7 @@ def simplify_calls(subject: Subject) -> Iterator[Proposal]:
 
 
 def flatten_classes(subject: Subject) -> Iterator[Proposal]:
-    """A class with one instance and no methods left: its attributes become variables."""
+    """Turn the attributes of a class with one instance and no methods left into variables."""
     program = subject.program
     for cls in program.find(cst.ClassDef):
         init = method(cls, "__init__")
@@ -171,7 +172,7 @@ def _arguments(subject: Subject, site: CallSite) -> dict[cst.Param, Expression] 
         return None
     params = find(site.function.params, cst.Param)
     values = {
-        param: given[param].value if param in given else param.default for param in params[site.bound :]
+        param: given[param].value if param in given else param.default for param in params[site.implicit :]
     }
     if site.bound and site.function.name.value != "__init__":
         called = site.call.func

@@ -21,7 +21,7 @@ _UNIT_RANGE = Statistics(low=0, high=1, mean=0.5, std=0.3)
 
 
 def randomise_innocent_operands(subject: Subject) -> Iterator[Proposal]:
-    """An operand is innocent if mending another one makes the failing call pass."""
+    """Randomise the operands that are cleared by a cure of another one."""
     given = tensor_operands(subject.trial, subject.failing)
     innocent = [
         n for n in given if subject.program.mark(n) in subject.cause.innocent and not given[n].parameter
@@ -32,7 +32,7 @@ def randomise_innocent_operands(subject: Subject) -> Iterator[Proposal]:
 
 
 def randomise_upstream(subject: Subject) -> Iterator[Proposal]:
-    """The latest tensor that does not yet have the faulty property."""
+    """Randomise the latest tensor that does not yet have the faulty property."""
     records = subject.trial.records
     calls = [
         node for node in subject.expressions if isinstance(node, cst.Call | cst.Name) and node in records
@@ -51,7 +51,7 @@ def randomise_upstream(subject: Subject) -> Iterator[Proposal]:
 
 
 def lift_inputs(subject: Subject) -> Iterator[Proposal]:
-    """A random tensor that a function makes for itself becomes its argument."""
+    """Make a random tensor that a function creates for itself its argument."""
     program = subject.program
     for statement in program.find(cst.Assign):
         target, function = statement.targets[0].target, program.enclosing(statement, cst.FunctionDef)
@@ -74,14 +74,14 @@ def lift_inputs(subject: Subject) -> Iterator[Proposal]:
         if param := next((param for param in given if param.name.value == target.value), None):
             changes[given[param].value] = program.marks.put(cst.Name(name), Mark())
         else:
-            first, rest = params.params[: site.bound], params.params[site.bound :]
+            first, rest = params.params[: site.implicit], params.params[site.implicit :]
             changes[params] = params.with_changes(params=[*first, cst.Param(cst.Name(target.value)), *rest])
             changes[site.call] = site.call.with_changes(args=[cst.Arg(cst.Name(name)), *site.call.args])
         yield changes
 
 
 def fold_sizes(subject: Subject) -> Iterator[Proposal]:
-    """A tensor that is only ever asked for its size gives way to the number."""
+    """Replace a tensor that is only ever asked for its size by the number."""
     program = subject.program
     for statement in program.find(cst.Assign):
         variable = program.scopes.variable.get(statement.targets[0].target)
@@ -139,6 +139,7 @@ def _has_a_plant(subject: Subject, node: Node) -> bool:
 
 
 def randomise_real_values(subject: Subject) -> Iterator[Proposal]:
+    """Replace each tensor that is loaded from real data by a random one."""
     program = subject.program
     for node in program.parent:
         mark = program.mark(node)

@@ -18,7 +18,7 @@ _SEQUENTIAL = Definition("class", "torch.nn", "Sequential")
 
 
 def drop_layers(subject: Subject) -> Iterator[Proposal]:
-    """Runs of a `Sequential`'s arguments, or of a list of layers."""
+    """Drop runs of a `Sequential`'s arguments, or of a list of layers."""
     for node in subject.expressions:
         is_stack = isinstance(node, cst.Call) and last_name(node) == "Sequential"
         items = getattr(node, "args" if is_stack else "elements", ())
@@ -27,7 +27,7 @@ def drop_layers(subject: Subject) -> Iterator[Proposal]:
 
 
 def spell_out_layers(subject: Subject) -> Iterator[Proposal]:
-    """A builder function, a registry or a list that a loop fills gives way to what it built."""
+    """Replace a builder function, a registry or a list that a loop fills by what it built."""
     for call in subject.expressions:
         made = subject.value(call)
         if not (isinstance(call, cst.Call) and isinstance(made, Object) and made.cls.is_layer):
@@ -87,7 +87,7 @@ def _layers(subject: Subject, stack: Object) -> list[Object]:
 
 
 def unlist_layers(subject: Subject) -> Iterator[Proposal]:
-    """A `ModuleList` of one layer becomes that layer, and loops over it become their bodies."""
+    """Replace a `ModuleList` of one layer by that layer, and loops over it by their bodies."""
     program = subject.program
     for call in program.find(cst.Call):
         match call.args:
@@ -108,7 +108,7 @@ def unlist_layers(subject: Subject) -> Iterator[Proposal]:
 
 
 def merge_linears(subject: Subject) -> Iterator[Proposal]:
-    """Two `Linear`s in a row that both work become one, from the first's input to the second's output."""
+    """Merge two `Linear`s in a row that both work, from the first's input to the second's output."""
     program = subject.program
     linears = {
         serial: call
@@ -148,7 +148,7 @@ def _serial(subject: Subject, node: Node) -> int:
 
 
 def replace_wrappers(subject: Subject) -> Iterator[Proposal]:
-    """A module that only builds one layer, and at most calls it, becomes that layer."""
+    """Replace a module that only builds one layer, and at most calls it, by that layer."""
     for cls in subject.program.find(cst.ClassDef):
         init, forward = method(cls, "__init__"), method(cls, "forward")
         if init is None or not set(statements(cls.body)) <= {init, forward}:

@@ -15,7 +15,7 @@ from ..subject import Subject
 
 
 def merge_aliases(subject: Subject) -> Iterator[Proposal]:
-    """`a = b` goes, and the two share the better name. So do `x` and a working name of `x`."""
+    """Drop `a = b`, and give both the better name. Likewise for `x` and a working name of `x`."""
     program, variable_of = subject.program, subject.program.scopes.variable
     for statement in program.find(cst.Assign):
         match statement:
@@ -59,7 +59,7 @@ def _merged(subject: Subject, target: Node, source: Node) -> Changes:
 
 
 def unpack_containers(subject: Subject) -> Iterator[Proposal]:
-    """`batch = {"x": x}` goes if it is only ever read as `batch["x"]`."""
+    """Drop `batch = {"x": x}` if it is only ever read as `batch["x"]`."""
     program = subject.program
     for statement in program.find(cst.Assign):
         target = statement.targets[0].target
@@ -107,7 +107,7 @@ def _key(use: Node) -> Any:
 
 
 def merge_temporaries(subject: Subject) -> Iterator[Proposal]:
-    """`x = f(y)` and then `return x`, or a working name that the next statement uses once."""
+    """Merge `x = f(y)` into `return x`, or into the next statement if `x` is a working name."""
     program = subject.program
     for block in (program.tree, *program.find(cst.IndentedBlock)):
         body = statements(block)
@@ -179,7 +179,7 @@ def _projection(subject: Subject, read: Node, items: dict[str | int, Expression]
 
 
 def name_inputs(subject: Subject) -> Iterator[Proposal]:
-    """A part of a batch takes the name of the parameter that it is passed to."""
+    """Name a part of a batch after the parameter that it is passed to."""
     program = subject.program
     for site in (site for sites in subject.calls.values() for site in sites):
         for param, argument in (site.arguments() or {}).items():

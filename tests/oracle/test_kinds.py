@@ -1,0 +1,63 @@
+"""Each kind of failure: what it recognises, how it compares, and what a draft needs for it."""
+
+import pytest
+
+from reprogen.model import Frame, Raised
+from reprogen.oracle.kinds import KINDS, kind_of
+from reprogen.oracle.place import is_same_line
+from reprogen.oracle.target import Target
+
+
+def in_torch(type, message="", function="linear", bases=(), line=1):
+    return Raised(
+        type, message, (Frame("__main__", "f", line, file=0), Frame("torch.nn", function, 1)), bases
+    )
+
+
+def own(type, message="", bases=(), line=1):
+    return Raised(type, message, (Frame("__main__", "f", line, file=0, raises=True),), bases)
+
+
+WARNING = ("UserWarning", "Warning")
+EXAMPLES = {
+    "NotFinite": in_torch("NotFinite"),
+    "OwnWarning": own("UserWarning", bases=WARNING),
+    "OwnCheck": own("ValueError"),
+    "OutOfMemory": in_torch("torch.OutOfMemoryError"),
+    "DeviceAssert": in_torch("RuntimeError", "CUDA error: device-side assert triggered"),
+    "Crash": in_torch("SIGSEGV", bases=("Crash",)),
+    "RaisedWarning": in_torch("UserWarning", bases=WARNING),
+    "FailureKind": in_torch("RuntimeError"),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: type(kind).__name__)
+def test_every_kind_is_reached(kind):
+    assert kind_of(EXAMPLES[type(kind).__name__]) is kind
+
+
+def test_the_figures_and_place_of_a_lack_of_memory_do_not_count():
+    message = "CUDA out of memory. Tried to allocate {}. GPU 0 has a total capacity of 7 GiB"
+    first = in_torch("torch.OutOfMemoryError", message.format("2.00 GiB"), "forward")
+    second = in_torch("torch.OutOfMemoryError", message.format("20.00 MiB"), "relu", line=9)
+    assert Target.recorded(first).matches(second)
+    assert is_same_line(first, second)
+
+
+def test_the_users_own_error_goes_by_its_place_and_not_its_words():
+    first, second = own("ValueError", "Jane is missing"), own("ValueError", "text1 is missing", line=9)
+    assert Target.recorded(first).matches(second)
+    assert not is_same_line(first, second)
+
+
+@pytest.mark.parametrize(
+    ("until", "expected"),
+    [
+        ("warning:target size", "warnings.filterwarnings(\"error\", '.*target size')"),
+        ("warning:a|b", "warnings.filterwarnings(\"error\", '(?s).*(a|b)')"),
+        (None, 'warnings.simplefilter("error", UserWarning)'),
+    ],
+)
+def test_a_draft_raises_its_warning(until, expected):
+    error = in_torch("UserWarning", "Using a target size (4)", bases=WARNING)
+    assert kind_of(error, until).set_up(error, until) == [expected]

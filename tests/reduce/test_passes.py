@@ -1,0 +1,526 @@
+"""Each pass on its own: a program and its stored run in, and exactly these proposals out."""
+
+from textwrap import dedent
+
+import libcst as cst
+import pytest
+from stored import StoredPool, program, without_imports
+
+from reprogen.model import Tensor
+from reprogen.oracle.locate import located
+from reprogen.reduce.passes import CAUTIOUS, FINISHING, PASSES, WHOLESALE
+from reprogen.reduce.subject import Subject
+from reprogen.report.layout import format_program
+from reprogen.syntax.program import Mark
+from reprogen.syntax.tree import code_of
+from reprogen.synth.redactor import Redactor
+
+POOL = StoredPool(__file__)
+BY_NAME = {each.__name__: each for each in (*WHOLESALE, *PASSES, *CAUTIOUS, *FINISHING)}
+
+
+def proposals(name, code):
+    """As text, before any pruning. A tensor of shape (2, 3) that is assigned stands for data."""
+    draft = program(code)
+    for assignment in draft.find(cst.Assign):
+        if code_of(assignment.value).endswith("(2, 3)"):
+            draft.marks[assignment.value] = Mark(stands_for=Tensor((2, 3), "float32"))
+    oracle = POOL.oracle(draft)
+    found = located(oracle.once(draft), oracle)
+    subject = Subject(found.trial, found.cause, Redactor([], [], [], []))
+    edited = (draft.edit(changes) for changes in BY_NAME[name](subject) if changes)
+    return list(dict.fromkeys(without_imports(format_program(each)) for each in edited))
+
+
+# For each pass: a program, and then what it proposes, in order.
+CASES = {
+    "delete_statements": (
+        """
+        def unused(): pass
+        x = torch.ones(2)
+        x.add_(1)
+        x[5]
+        """,
+        """
+        x = torch.ones(2)
+        x[5]
+        """,
+        """
+        x = torch.ones(2)
+        x.add_(1)
+        x[5]
+        """,
+        """
+        def unused():
+            pass
+        x = torch.ones(2)
+        x[5]
+        """,
+        """
+        def unused():
+            pass
+        x = torch.ones(2)
+        x.add_(1)
+        x[5]
+        """,
+    ),
+    "delete_single_statements": (
+        """
+        x = torch.ones(2)
+        x.add_(1)
+        x.mul_(2)
+        x[5]
+        """,
+        """
+        x = torch.ones(2)
+        x.add_(1)
+        x[5]
+        """,
+        """
+        x = torch.ones(2)
+        x.mul_(2)
+        x[5]
+        """,
+        """
+        x = torch.ones(2)
+        x.add_(1)
+        x.mul_(2)
+        x[5]
+        """,
+    ),
+    "drop_declarations": (
+        """
+        @torch.no_grad()
+        def pick(x: torch.Tensor):
+            return x[5]
+        pick(torch.ones(2))
+        """,
+        """
+        def pick(x: torch.Tensor):
+            return x[5]
+        pick(torch.ones(2))
+        """,
+        """
+        @torch.no_grad()
+        def pick(x):
+            return x[5]
+        pick(torch.ones(2))
+        """,
+    ),
+    "drop_parameters": (
+        """
+        def pick(x, name):
+            return x[5]
+        pick(torch.ones(2), "run")
+        """,
+        """
+        def pick(x):
+            return x[5]
+        pick(torch.ones(2))
+        """,
+    ),
+    "drop_fields": (
+        """
+        from typing import NamedTuple
+        class Batch(NamedTuple):
+            x: object
+            name: str
+        Batch(torch.ones(2), "a").x[5]
+        """,
+        """
+        from typing import NamedTuple
+        class Batch(NamedTuple):
+            x: object
+        Batch(torch.ones(2)).x[5]
+        """,
+    ),
+    "narrow_parameters": (
+        """
+        def pick(batch):
+            return batch["x"][5]
+        batch = {"x": torch.ones(2)}
+        pick(batch)
+        """,
+        """
+        def pick(x):
+            return x[5]
+        batch = {"x": torch.ones(2)}
+        pick(batch["x"])
+        """,
+    ),
+    "drop_results": (
+        """
+        def make():
+            return torch.ones(2), 3
+        x, n = make()
+        x[5]
+        """,
+        """
+        def make():
+            return 3
+        n = make()
+        x[5]
+        """,
+        """
+        def make():
+            return torch.ones(2)
+        x = make()
+        x[5]
+        """,
+        """
+        def make():
+            return torch.ones(2)
+        x, n = make()
+        x[5]
+        """,
+        """
+        def make():
+            return 3
+        x, n = make()
+        x[5]
+        """,
+    ),
+    "drop_elements": (
+        "nn.Sequential(nn.ReLU(), nn.Linear(3, 2))(torch.ones(2))",
+        "nn.Sequential(nn.ReLU())(torch.ones(2))",
+        "nn.Sequential(nn.Linear(3, 2))(torch.ones(2))",
+    ),
+    "drop_options": (
+        """
+        norm = nn.LayerNorm(2, eps=0.1, bias=False)
+        nn.Linear(3, 2, bias=False)(norm(torch.ones(2)))
+        """,
+        """
+        norm = nn.LayerNorm(2, eps=0.1)
+        nn.Linear(3, 2, bias=False)(norm(torch.ones(2)))
+        """,
+    ),
+    "unwrap_blocks": (
+        """
+        for i in range(3):
+            torch.ones(2)[i]
+        """,
+        "torch.ones(2)[i]",
+        """
+        i = 0
+        torch.ones(2)[i]
+        """,
+        "torch.ones(2)[0]",
+        """
+        i = 2
+        torch.ones(2)[i]
+        """,
+        "torch.ones(2)[2]",
+    ),
+    "shorten_ranges": (
+        """
+        x = [torch.ones(2) for _ in range(9)]
+        x[0][5]
+        """,
+        """
+        x = [torch.ones(2) for _ in range(1)]
+        x[0][5]
+        """,
+        """
+        x = [torch.ones(2) for _ in range(2)]
+        x[0][5]
+        """,
+    ),
+    "propagate_constants": (
+        """
+        width, rows = 7, 2
+        nn.Linear(width, rows)(torch.ones(rows))
+        """,
+        """
+        width, rows = 7, 2
+        nn.Linear(width, 2)(torch.ones(2))
+        """,
+    ),
+    "evaluate_literals": (
+        """
+        layer = nn.Linear(4 * 7, len([1, 2]))
+        layer(torch.ones(2))
+        """,
+        """
+        layer = nn.Linear(4 * 7, 2)
+        layer(torch.ones(2))
+        """,
+    ),
+    "unwrap_expressions": (
+        """
+        x = torch.ones(2)
+        y = x.relu()
+        y[5]
+        """,
+        """
+        x = torch.ones(2)
+        y = x
+        y[5]
+        """,
+    ),
+    "skip_layers": (
+        """
+        class Twice(nn.Module):
+            def forward(self, x):
+                return 2 * x
+        x = Twice()(torch.ones(2))
+        x[5]
+        """,
+        """
+        class Twice(nn.Module):
+            def forward(self, x):
+                return 2 * x
+        x = torch.ones(2)
+        x[5]
+        """,
+    ),
+    "sum_the_loss": (
+        """
+        x = torch.ones(2, requires_grad=True)
+        y = x.exp()
+        loss = nn.functional.mse_loss(y, torch.ones(2))
+        loss.backward()
+        loss.backward()
+        """,
+        """
+        x = torch.ones(2, requires_grad=True)
+        y = x.exp()
+        loss = y.sum()
+        loss.backward()
+        loss.backward()
+        """,
+    ),
+    "inline_functions": (
+        """
+        def main(n):
+            x = torch.ones(n)
+            x[5]
+        main(2)
+        """,
+        """
+        n = 2
+        x = torch.ones(n)
+        x[5]
+        """,
+    ),
+    "inline_properties": (
+        """
+        class Box:
+            @property
+            def ones(self):
+                return torch.ones(2)
+        Box().ones[5]
+        """,
+        """
+        class Box:
+            pass
+        torch.ones(2)[5]
+        """,
+    ),
+    "simplify_calls": (
+        'getattr(torch, "ones")(2)[5]',
+        "torch.ones(2)[5]",
+    ),
+    "flatten_classes": (
+        """
+        class Run:
+            def __init__(self):
+                self.x = torch.ones(2)
+        run = Run()
+        run.x[5]
+        """,
+        """
+        x = torch.ones(2)
+        x[5]
+        """,
+    ),
+    "randomise_innocent_operands": (
+        """
+        a = torch.ones(2, 3).exp()
+        b = torch.ones(3, 2, dtype=torch.int32)
+        a @ b
+        """,
+        """
+        a = torch.ones(2, 3).exp()
+        b = torch.ones(3, 2, dtype=torch.int32)
+        a_2 = torch.randn(2, 3)
+        a_2 @ b
+        """,
+        """
+        a = torch.ones(2, 3).exp()
+        b = torch.ones(3, 2, dtype=torch.int32)
+        a_2 = torch.rand(2, 3)
+        a_2 @ b
+        """,
+    ),
+    "randomise_upstream": (
+        """
+        h = nn.Linear(5, 4)(torch.ones(2, 5))
+        h.t().view(8)
+        """,
+        """
+        h = torch.randn(2, 4)
+        h.t().view(8)
+        """,
+        """
+        features = torch.randn(2, 5)
+        h = nn.Linear(5, 4)(features)
+        h.t().view(8)
+        """,
+    ),
+    "fold_sizes": (
+        """
+        x = torch.ones(3)
+        {}[len(x)]
+        """,
+        """
+        x = torch.ones(3)
+        {}[3]
+        """,
+    ),
+    "lift_inputs": (
+        """
+        def pick():
+            x = torch.randn(2, 3)
+            return x[5]
+        pick()
+        """,
+        """
+        def pick(x):
+            return x[5]
+        x = torch.randn(2, 3)
+        pick(x)
+        """,
+    ),
+    "simplify_inputs": (
+        """
+        x = 40 * torch.randn(2, 3)
+        x[5]
+        """,
+        """
+        x = torch.randn(2, 3)
+        x[5]
+        """,
+    ),
+    "randomise_real_values": (
+        """
+        x = torch.load("values-0123abcd.pt") if False else torch.ones(2, 3)
+        x[5]
+        """,
+        """
+        x = torch.randn(2, 3)
+        x[5]
+        """,
+    ),
+    "drop_layers": (
+        "nn.Sequential(nn.ReLU(), nn.Tanh(), nn.Linear(3, 2))(torch.ones(2))",
+        "nn.Sequential(nn.Linear(3, 2))(torch.ones(2))",
+        "nn.Sequential(nn.ReLU(), nn.Linear(3, 2))(torch.ones(2))",
+        "nn.Sequential(nn.Tanh(), nn.Linear(3, 2))(torch.ones(2))",
+    ),
+    "spell_out_layers": (
+        """
+        def make(n):
+            return nn.Linear(n, 2)
+        layer = make(3)
+        layer(torch.ones(2))
+        """,
+        """
+        def make(n):
+            return nn.Linear(n, 2)
+        layer = nn.Linear(3, 2)
+        layer(torch.ones(2))
+        """,
+    ),
+    "unlist_layers": (
+        """
+        layers = nn.ModuleList([nn.Linear(3, 2)])
+        for layer in layers:
+            layer(torch.ones(2))
+        """,
+        """
+        layers = nn.Linear(3, 2)
+        layers(torch.ones(2))
+        """,
+    ),
+    "merge_linears": (
+        "nn.Sequential(nn.Linear(2, 9), nn.Linear(9, 4))(torch.ones(2))[5]",
+        "nn.Sequential(nn.Linear(2, 4))(torch.ones(2))[5]",
+    ),
+    "replace_wrappers": (
+        """
+        class Head(nn.Module):
+            def __init__(self, n):
+                super().__init__()
+                self.fc = nn.Linear(n, 2)
+            def forward(self, x):
+                return self.fc(x)
+        Head(3)(torch.ones(2))
+        """,
+        """
+        class Head(nn.Module):
+            def __init__(self, n):
+                super().__init__()
+                self.fc = nn.Linear(n, 2)
+            def forward(self, x):
+                return self.fc(x)
+        nn.Linear(3, 2)(torch.ones(2))
+        """,
+    ),
+    "merge_aliases": (
+        """
+        x = torch.ones(2)
+        y = x
+        y[5]
+        """,
+        """
+        x = torch.ones(2)
+        x[5]
+        """,
+    ),
+    "unpack_containers": (
+        """
+        x = torch.ones(2)
+        batch = {"x": x}
+        batch["x"][5]
+        """,
+        """
+        x = torch.ones(2)
+        batch = {"x": x}
+        x[5]
+        """,
+    ),
+    "merge_temporaries": (
+        """
+        def make():
+            x = torch.ones(2)
+            return x
+        make()[5]
+        """,
+        """
+        def make():
+            return torch.ones(2)
+        make()[5]
+        """,
+    ),
+    "name_inputs": (
+        """
+        def pick(images):
+            return images[5]
+        batch_0 = torch.randn(2, 3)
+        pick(batch_0)
+        """,
+        """
+        def pick(images):
+            return images[5]
+        images = torch.randn(2, 3)
+        pick(images)
+        """,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BY_NAME)
+def test_a_pass_proposes_exactly_this(name):
+    code, *expected = (dedent(text).strip() + "\n" for text in CASES[name])
+    assert proposals(name, code) == expected
