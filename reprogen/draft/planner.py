@@ -1,4 +1,13 @@
-"""The plans to try for a failure, the most faithful first."""
+"""The plans to try for a failure, the most faithful first. `search` varies the values of each.
+
+| Order | Plans |
+| --- | --- |
+| Files | For a file that does not load, stand-ins with the same fault |
+| Steps | Each of `plan.Steps`, from the failing step alone to the real counts |
+| Packages | All those again, with the packages that raised the error or built a part of the model |
+| Real values | If they were kept |
+| Last resorts | Cuts inside the graph; each inner function or layer of the stack; the failing call alone |
+"""
 
 import itertools
 from collections.abc import Iterator

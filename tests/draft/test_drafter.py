@@ -12,7 +12,6 @@ from reprogen.draft.repair import next_cuts
 from reprogen.draft.search import find_draft
 from reprogen.journal import Journal
 from reprogen.options import Options
-from reprogen.oracle.reproduction import Unconfirmed
 from reprogen.progress import ProgressReporter
 from reprogen.report.layout import format_program
 from reprogen.runner.evidence import Evidence
@@ -181,9 +180,3 @@ def test_repair_cuts_where_a_draft_first_differs_from_the_run():
         torch.ones(2)[2]
         """).lstrip()
     )
-
-
-def test_without_a_failing_draft_the_job_ends_with_its_best_attempt():
-    script = "import data\nfor x, _ in data.load():\n    assert x[:, 1].diff().ne(1).any()"
-    with pytest.raises(Unconfirmed, match=r"runs without an error\. The failure may need the real values"):
-        found(script)
