@@ -26,7 +26,8 @@ def found_in(code, **options):
 
 def candidate(found, old, new):
     """The run of the program with `new` in place of the code `old`. `it` keeps the first operand."""
-    node = next(node for node in reversed(found.program.parent) if code_of(node).strip() == old)
+    nodes = found.trial.expressions if new else found.program.statements
+    node = next(node for node in nodes if code_of(node).strip() == old)
     if new == "it":
         new = node.args[0].value if node.args else node.func.value
     elif new:
