@@ -1,44 +1,79 @@
-"""Say in one place which device a repro uses, and move it to another."""
+"""Say in one place which device a program uses, and move it to another."""
 
 import re
+from collections.abc import Container
 
 import libcst as cst
 
 from ..syntax import build
+from ..syntax.calls import positional, receiver
+from ..syntax.imports import below_imports, with_import
 from ..syntax.names import WorkingNames
 from ..syntax.program import Program
-from ..syntax.tree import Changes, Expression, Node, code_of, dotted, last_name, statements
+from ..syntax.prune import without
+from ..syntax.tree import Changes, Expression, Node, Statement, code_of, dotted, last_name, statements
 
 CHOICES = {
     "cuda": '"cuda" if torch.cuda.is_available() else "cpu"',
     "mps": '"mps" if torch.backends.mps.is_available() else "cpu"',
 }
 _ACCELERATOR = re.compile(r"(cuda|mps)(:0)?")
+_ANY_GPU = re.compile(r"cuda(:\d+)?")
+_GPU_TENSOR_TYPE = re.compile(r"torch\.cuda\.\w+Tensor")
+_WORKS_WITHOUT_A_GPU = re.compile(r"autocast|GradScaler|ProfilerActivity")  # even if it is told "cuda"
+_NEEDS_A_GPU = re.compile(r"torch\.cuda\.(set_device|synchronize|current_device|get_device_\w+|reset_\w+)\(")
 
 
 def accelerator(program: Program) -> str | None:
-    """The one that the program names."""
+    """The accelerator that the program names."""
     for node in _mentions(program):
         return "mps" if '"mps' in code_of(node).replace("'", '"') else "cuda"
     return None
 
 
 def on_device(program: Program, device: str) -> Program:
-    """With a `device` variable that falls back to the CPU, so that anyone can run the repro."""
+    """Move a repro, by a `device` variable that falls back to the CPU so that anyone can run it."""
     mentions = _mentions(program)
     if device == "cpu":
         return program.edit(to_the_cpu(program))
     own = [
         statement
         for statement in statements(program.tree)
-        if isinstance(statement, cst.Assign) and dotted(statement.targets[0].target) == "device"
+        if isinstance(statement, cst.Assign) and _assigned_name(statement) == "device"
         if statement.value in mentions
     ]
     name = "device" if own else WorkingNames(program).new("device")
-    lines = ["import torch", f"{name} = {CHOICES.get(device, repr(device))}"]
-    lines += [f"torch.set_default_device({name})"] * (not mentions)
+    first = [build.statement("import torch"), *_definition(name, device, is_default=not mentions)]
     rest = program.edit(dict.fromkeys(own))
-    return rest.edit(_mentions_as(rest, name)).with_first([build.statement(line) for line in lines])
+    return rest.edit(_mentions_as(rest, name)).with_first(first)
+
+
+def with_optional_gpu(program: Program) -> tuple[Program, list[int]]:
+    """Make code that insists on a GPU use the CPU where there is none. Also returns the lines that changed.
+
+    Unlike `on_device`, it is for code that has not run, so it leaves the code's own choices alone.
+    """
+    choices = [node for node in program.find(cst.Assign) if "device" in _assigned_name(node).lower()]
+    taken = {*map(_assigned_name, choices), *(parameter.name.value for parameter in program.find(cst.Param))}
+    name = "gpu" if "device" in taken else "device"
+    uses = [node for node in program.parent if _names_device(node, _ANY_GPU) or _gpu_tensor_type(node)]
+    devices = {
+        node: CHOICES["cuda"] if program.statement_of(node) in choices else name
+        for node in uses
+        if not _is_optional(program, node)
+    }
+    moved = program.edit(
+        {node: _moved(program, node, code, ["non_blocking"]) for node, code in devices.items()}
+    )
+    if name in devices.values():
+        moved = below_imports(with_import(moved, "import torch"), _definition(name, "cuda", is_default=False))
+    gpu_only = [node for node in moved.find(cst.Expr) if _NEEDS_A_GPU.search(code_of(node))]
+    return without(moved, gpu_only), [program.mark(node).line for node in (*devices, *gpu_only)]
+
+
+def with_default_gpu(program: Program) -> Program:
+    """Make code that names no device run on a GPU where there is one."""
+    return below_imports(with_import(program, "import torch"), _definition("device", "cuda", is_default=True))
 
 
 def to_the_cpu(program: Program) -> Changes:
@@ -47,28 +82,73 @@ def to_the_cpu(program: Program) -> Changes:
 
 
 def with_blocking_launches(program: Program) -> Program:
-    """Otherwise a kernel's error surfaces at a later call, or never."""
+    """Make kernels launch synchronously. Otherwise their errors surface at a later call, or never."""
     lines = ("import os", 'os.environ["CUDA_LAUNCH_BLOCKING"] = "1"')
     return program.with_first([program.marks.generated(build.statement(line)) for line in lines])
 
 
-def _mentions_as(program: Program, code: str) -> Changes:
-    changes: Changes = {}
-    for node in _mentions(program):
-        if isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute) and last_name(node) == "cuda":
-            changes[node] = build.expression(f"it.to({code})", program.marks.carry, it=node.func.value)
-        else:
-            changes[node] = build.expression(code)
-    return changes
+def _definition(name: str, device: str, *, is_default: bool) -> list[Statement]:
+    """The statements that choose the device."""
+    choice = build.statement(f"{name} = {CHOICES.get(device, repr(device))}")
+    return [choice, build.statement(f"torch.set_default_device({name})")] if is_default else [choice]
+
+
+def _mentions_as(program: Program, device: str) -> Changes:
+    return {node: _moved(program, node, device) for node in _mentions(program)}
+
+
+def _moved(program: Program, node: Node, device: str, kept_options: Container[str] = ()) -> Expression:
+    """What takes the place of a use of an accelerator. `device` is the code for the new one."""
+    carry = program.marks.carry
+    if not isinstance(node, cst.Call) or (owner := receiver(node)) is None:
+        return build.expression(device)
+    if last_name(node) == "cuda":
+        call = cst.ensure_type(build.expression(f"it.to({device})", carry, it=owner), cst.Call)
+        options = [argument for argument in node.args if dotted(argument.keyword) in kept_options]
+        return call.with_changes(args=[*call.args, *options])
+    if gpu_type := _gpu_tensor_type(node):
+        on_the_cpu = program.edit_node(node, {gpu_type: build.expression(f"torch.{last_name(gpu_type)}")})
+        return build.expression(f"it.to({device})", carry, it=on_the_cpu)
+    return build.expression(device)
+
+
+def _names_device(node: Node, names: re.Pattern[str]) -> bool:
+    """Whether it is a string with one of these names, or `x.cuda()`."""
+    if isinstance(node, cst.SimpleString):
+        return bool(names.fullmatch(node.raw_value))
+    return isinstance(node, cst.Call) and receiver(node) is not None and last_name(node) == "cuda"
+
+
+def _gpu_tensor_type(node: Node) -> Expression | None:
+    """The class in `torch.cuda.FloatTensor(...)` or `x.type(torch.cuda.FloatTensor)`."""
+    if not isinstance(node, cst.Call):
+        return None
+    options = positional(node) if last_name(node) == "type" else [node.func]
+    return next((option for option in options if _GPU_TENSOR_TYPE.fullmatch(dotted(option))), None)
+
+
+def _is_optional(program: Program, node: Node) -> bool:
+    """Whether a use of the GPU stands in a choice, a test, or a call that does without one."""
+    return any(
+        isinstance(outer, cst.IfExp | cst.Comparison)
+        or (isinstance(outer, cst.Call) and _WORKS_WITHOUT_A_GPU.search(last_name(outer)))
+        for outer in program.ancestors(node)
+    )
+
+
+def _assigned_name(node: cst.Assign) -> str:
+    return dotted(node.targets[0].target)
 
 
 def _mentions(program: Program) -> list[Expression]:
     """`"cuda"` with any `torch.device(...)` or choice around it, and `x.cuda()`."""
     found: list[Expression] = []
     for node in program.parent:
-        if isinstance(node, cst.SimpleString) and _ACCELERATOR.fullmatch(node.raw_value):
+        if not _names_device(node, _ACCELERATOR):
+            continue
+        if isinstance(node, cst.SimpleString):
             found.append(_outermost(program, node))
-        elif isinstance(node, cst.Call) and last_name(node) == "cuda" and not program.scopes.path(node.func):
+        elif isinstance(node, cst.Call) and not program.scopes.path(node.func):
             found.append(node)
     return list(dict.fromkeys(found))
 

@@ -1,1 +1,1 @@
-"""A thin layer over libcst for many small edits of one program."""
+"""Programs as libcst trees, made for many small edits: marks, scopes, building and pruning."""

@@ -13,24 +13,29 @@ _SUFFIX = re.compile(r"__\d+$")
 
 
 def own_name(name: str) -> str:
+    """A working name without its suffix."""
     return _SUFFIX.sub("", name)
 
 
 def is_numbered(name: str) -> bool:
-    """Such as `batch_0`, which a draft calls a part of a batch that has no name of its own."""
+    """Whether a name is like `batch_0`, which a draft calls a part of a batch that has no name."""
     return bool(re.search(r"[a-z]_\d+(_|$)", name))
 
 
 class WorkingNames:
+    """A supply of names that the program does not use."""
+
     def __init__(self, program: Program) -> None:
         used = [int(digits) for digits in re.findall(r"__(\d+)\b", program.code)]
         self._numbers = itertools.count(max(used, default=1) + 1)
 
     def new(self, name: str) -> str:
+        """A fresh working name, such as `x__2` for `x`."""
         return f"{own_name(name)}__{next(self._numbers)}"
 
 
 def renamed(program: Program, variable: Variable, name: str) -> Changes:
+    """The changes that give a variable another name."""
     changes: Changes = {}
     for node in (*variable.reads, *variable.writes):
         changes[node] = _import_as(node, name) if isinstance(node, Import) else cst.Name(name)
@@ -52,7 +57,7 @@ def _import_as(node: Import, name: str) -> Import:
 
 
 def restore_names(program: Program, *, all_of_them: bool = False) -> Program:
-    """With `all_of_them`, a variable whose own name is taken gets `name_2`."""
+    """Give variables their own names back. With `all_of_them`, one whose name is taken gets `name_2`."""
     while True:
         changes: Changes = {}
         given: set[str] = set()

@@ -14,6 +14,8 @@ from .tree import LAYOUT, Carry, Node, block
 
 
 def normalise(module: cst.Module, carry: Carry) -> cst.Module:
+    """Rebuild a module in the normal form. `carry(old, new)` hears of each successor."""
+
     def body(lines: Any) -> list[Node]:
         parts = [
             part

@@ -38,7 +38,7 @@ def _needs_parentheses(parent: cst.CSTNode, field: str, child: cst.CSTNode) -> b
         case cst.BinaryOperation(operator=cst.Power()):
             return level <= _level(parent)
         case cst.BinaryOperation() | cst.BooleanOperation():
-            return level < _level(parent) + (field == "right")
+            return level <= _level(parent) if field == "right" else level < _level(parent)
         case cst.UnaryOperation() | cst.Comparison() | cst.IfExp():
             return level <= _level(parent)
         case cst.ComparisonTarget():
@@ -49,6 +49,7 @@ def _needs_parentheses(parent: cst.CSTNode, field: str, child: cst.CSTNode) -> b
 
 
 def fit(parent: cst.CSTNode, field: str, child: cst.CSTNode) -> cst.CSTNode:
+    """The child, with just the parentheses that it needs in this field of this parent."""
     if isinstance(child, cst.Arg) and isinstance(child.value, cst.GeneratorExp):
         is_alone = len(getattr(parent, "args", ())) == 1 and not (child.keyword or child.star)
         value = _parenthesised(child.value, not is_alone)
@@ -61,4 +62,6 @@ def fit(parent: cst.CSTNode, field: str, child: cst.CSTNode) -> cst.CSTNode:
 def _parenthesised(child: cst.BaseExpression, needed: bool) -> cst.BaseExpression:
     if needed == bool(child.lpar):
         return child
-    return child.with_changes(lpar=[cst.LeftParen()] * needed, rpar=[cst.RightParen()] * needed)
+    if needed:
+        return child.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
+    return child.with_changes(lpar=[], rpar=[])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -32,7 +32,10 @@ from .tree import (
 
 @dataclass(frozen=True, eq=False)
 class Mark:
-    """Marks compare by identity. A node that replaces another inherits its mark, unless it has one."""
+    """What is known of a node, and its identity from one version of a program to the next.
+
+    Marks compare by identity. A node that replaces another inherits its mark, unless it has one.
+    """
 
     file: int | None = None
     line: int = 0
@@ -40,7 +43,7 @@ class Mark:
     definition: tuple[str, str] | None = None  # the module and qualified name of a def or class
     stands_for: Tensor | None = None  # on a random tensor
     unscaled: str = ""  # on a random tensor with a recorded scale: its code without
-    planted: bool = False  # on a statement that plants an oddity
+    planted: bool = False  # on a statement that plants an edge value
     derived: bool = False  # on a literal that was read from the run
     note: str = ""  # a comment for the repro
     origin: Mark | None = None  # on generated code: the user's expression that it stands for
@@ -49,7 +52,7 @@ class Mark:
 
 
 class Marks(dict[Node, Mark]):
-    """One table serves every version of a program, since nodes are immutable and compare by identity."""
+    """The marks of every version of a program: nodes are immutable and compare by identity."""
 
     def __init__(self, prepared: Prepared | None = None) -> None:
         """`prepared` names the script's lines, where it was made from a notebook or a post."""
@@ -60,37 +63,42 @@ class Marks(dict[Node, Mark]):
 
     @property
     def has_guesses(self) -> bool:
+        """Whether the program holds guesses at missing code or data."""
         return bool(self.prepared and any("guess" in comment for comment in self.prepared.comments.values()))
 
     def place(self, mark: Mark) -> str:
-        """Such as "line 12"; empty for code that stands for none of the user's."""
+        """Name a mark's place, such as "line 12"; empty for code that stands for none of the user's."""
         mark = mark.origin or mark
         if not mark.line:
             return ""
         return self.prepared.place(mark.line) if self.prepared and mark.file == 0 else f"line {mark.line}"
 
     def generated(self, node: N, note: str = "") -> N:
-        """Code of reprogen's own, whose strings are not the user's and are never blanked."""
+        """Mark code as reprogen's own, whose strings are not the user's and are never blanked."""
         for text in find(node, cst.SimpleString):
             self.setdefault(text, Mark(generated=True))
         return self.put(node, Mark(note=note)) if note else node
 
     def carry(self, old: Node, new: Node) -> None:
+        """Hand a node's mark on to its successor, unless that has one."""
         if old in self and new not in self:
             self[new] = self[old]
 
     def put(self, node: N, mark: Mark) -> N:
+        """Give a node a mark, and return the node."""
         self[node] = mark
         return node
 
 
 class Program:
+    """One version of a program. Edits return a new one, which shares the marks and the untouched nodes."""
+
     def __init__(self, tree: cst.Module, marks: Marks) -> None:
         self.tree = tree
         self.marks = marks
 
     def edit(self, changes: Proposal) -> Program:
-        """Use `copy` for a node that goes to a second place."""
+        """Apply changes. Use `copy` for a node that goes to a second place."""
         return Program(rewrite(self.tree, changes, self.marks.carry), self.marks) if changes else self
 
     def edit_node(self, node: N, changes: Proposal) -> N:
@@ -98,23 +106,31 @@ class Program:
         return rewrite(node, changes, self.marks.carry)
 
     def with_body(self, body: list[Statement]) -> Program:
+        """Replace the top-level statements."""
         return Program(cst.Module(lines(body)), self.marks)
 
+    def inserted(self, index: int, new: Sequence[Statement]) -> Program:
+        """Put statements before the top-level one at `index`."""
+        body = statements(self.tree)
+        return self.with_body([*body[:index], *new, *body[index:]])
+
     def with_first(self, first: list[Statement]) -> Program:
-        """These statements go right behind the imports."""
+        """Move all top-level imports to the top, and put these statements right behind them."""
         body = [*first, *statements(self.tree)]
         return self.with_body(sorted(body, key=lambda statement: not isinstance(statement, Import)))
 
     def with_torch(self) -> Program:
-        """For an edit that writes `torch`, whose import may have gone."""
+        """Import torch, for an edit that writes `torch` after its import may have gone."""
         body = statements(self.tree)
         has_it = any(isinstance(s, Import) and import_parts(s)[0] == "torch" for s in body)
         return self if has_it else self.with_body([build.statement("import torch"), *body])
 
     def copy(self, node: N) -> N:
+        """Copy a node, with its marks."""
         return clone(node, self.marks.carry)
 
     def mark(self, node: Node) -> Mark:
+        """A node's mark, which is made if it has none."""
         if node not in self.marks:
             self.marks[node] = Mark()
         return self.marks[node]
@@ -131,21 +147,23 @@ class Program:
 
     @cached_property
     def code(self) -> str:
+        """The source text."""
         return "".join(map(self.text_of, statements(self.tree))) or "\n"
 
     def text_of(self, statement: Statement) -> str:
-        """Of a top-level statement."""
+        """The source text of a top-level statement."""
         if statement not in self.marks.texts:
             self.marks.texts[statement] = cst.Module(lines([statement])).code
         return self.marks.texts[statement]
 
     @cached_property
     def scopes(self) -> Scopes:
+        """Which variable each name means."""
         return Scopes(self.tree)
 
     @cached_property
     def parent(self) -> dict[Node, Node]:
-        """Every node but the module, parents first."""
+        """The parent of every node but the module, parents first."""
         parents: dict[Node, Node] = {}
         pending: list[tuple[Node, Node]] = [(child, self.tree) for child in reversed(children(self.tree))]
         while pending:
@@ -155,6 +173,7 @@ class Program:
         return parents
 
     def find(self, cls: type[N]) -> list[N]:
+        """The nodes of exactly this class, in the order of the source."""
         return list(self._by_type.get(cls, ()))
 
     @cached_property
@@ -166,18 +185,22 @@ class Program:
 
     @cached_property
     def statements(self) -> list[Statement]:
+        """Every statement, block by block."""
         return [s for block in (self.tree, *self.find(cst.IndentedBlock)) for s in statements(block)]
 
     def ancestors(self, node: Node) -> Iterator[Node]:
+        """The nodes around a node, from the inside out."""
         stop_if_cancelled()
         while node in self.parent:
             node = self.parent[node]
             yield node
 
     def enclosing(self, node: Node, cls: type[N]) -> N | None:
+        """The nearest node of this class around a node."""
         return next((outer for outer in self.ancestors(node) if isinstance(outer, cls)), None)
 
     def statement_of(self, node: Node) -> Statement:
+        """The innermost statement that is or holds a node."""
         while not isinstance(self.parent[node], Block):
             node = self.parent[node]
         assert isinstance(node, Statement)
@@ -189,8 +212,11 @@ class Program:
         return owner if isinstance(owner, cst.ClassDef) else None
 
     def qualified_name(self, node: cst.FunctionDef | cst.ClassDef) -> str:
+        """A definition's `__qualname__`."""
         name = node.name.value
         for outer in self.ancestors(node):
-            if isinstance(outer, cst.FunctionDef | cst.ClassDef):
-                name = f"{outer.name.value}{'.<locals>' * isinstance(outer, cst.FunctionDef)}.{name}"
+            if isinstance(outer, cst.FunctionDef):
+                name = f"{outer.name.value}.<locals>.{name}"
+            elif isinstance(outer, cst.ClassDef):
+                name = f"{outer.name.value}.{name}"
         return name

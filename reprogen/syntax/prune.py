@@ -1,6 +1,6 @@
 """Remove code that nothing uses, without running it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import libcst as cst
 
@@ -28,13 +28,25 @@ def prune(program: Program, spare: Spare) -> Program:
         program = program.edit(dead)
 
 
+def without(program: Program, unwanted: Iterable[Statement]) -> Program:
+    """Remove statements, and the branches and loops that this leaves empty."""
+    gone: Changes = dict.fromkeys(unwanted)
+    for node in reversed(program.parent) if gone else ():
+        if isinstance(node, cst.If | cst.For | cst.With | cst.Else):
+            body, orelse = statements(node.body), getattr(node, "orelse", None)
+            if body and all(statement in gone for statement in body) and (not orelse or orelse in gone):
+                gone[node] = None
+    return program.edit(gone)
+
+
 def unused(program: Program, spare: Spare = lambda program, statement: False) -> list[Statement]:
+    """The statements that one round of `prune` drops."""
     usage = _Usage(program, spare)
     return [s for s in program.statements if usage.is_unused(s) and not spare(program, s)]
 
 
 def may_have_effect(statement: Node) -> bool:
-    """It calls something, or stores into an object."""
+    """Whether a statement calls something, or stores into an object."""
     stores = any(type(target.target) is cst.Attribute for target in getattr(statement, "targets", ()))
     return stores or any(type(node) in (cst.Call, cst.Decorator) for node in walk(statement))
 
@@ -152,5 +164,6 @@ class _Usage:
 
 
 def jumps(loop: Loop, program: Program) -> list[Node]:
+    """The `break` and `continue` statements that belong to a loop."""
     found = [node for node in walk(loop.body) if isinstance(node, cst.Break | cst.Continue)]
     return [jump for jump in found if next(a for a in program.ancestors(jump) if isinstance(a, Loop)) is loop]

@@ -15,6 +15,8 @@ _ALWAYS_DEFINED = frozenset(dir(builtins)) | {"__file__", "__class__"}
 
 @dataclass(eq=False)
 class Variable:
+    """One name of one scope, with the nodes that read and write it."""
+
     name: str
     scope: Scope
     reads: list[cst.Name] = field(default_factory=list)
@@ -23,6 +25,8 @@ class Variable:
 
 @dataclass(eq=False)
 class Scope:
+    """The variables of a module, class, function or comprehension."""
+
     node: Node
     parent: Scope | None
     variables: dict[str, Variable] = field(default_factory=dict)
@@ -37,6 +41,7 @@ class Scope:
             scope = scope.parent
 
     def lookup(self, name: str) -> Variable | None:
+        """The variable that a name means here, if the program defines it."""
         chain = list(self.outwards())
         if isinstance(self.declared.get(name), cst.Global):
             chain = chain[-1:]
@@ -57,6 +62,8 @@ def import_parts(node: Import) -> tuple[str, str]:
 
 
 class Scopes:
+    """All the scopes of a module, with every name resolved."""
+
     def __init__(self, module: cst.Module) -> None:
         self.globals = Scope(module, None)
         self.all = {self.globals.node: self.globals}
@@ -70,9 +77,11 @@ class Scopes:
 
     @property
     def undefined(self) -> list[cst.Name]:
+        """The names that are neither defined anywhere in reach nor builtins."""
         return [name for name in self.free if name.value not in _ALWAYS_DEFINED]
 
     def variables(self) -> list[Variable]:
+        """The variables of all scopes."""
         return [variable for scope in self.all.values() for variable in scope.variables.values()]
 
     def path(self, node: Node) -> str:

@@ -11,6 +11,7 @@ from .tree import Expression, Loop, Node, Statement, lines, statements, walk
 
 
 def spans_of(module: cst.Module) -> dict[Node, Span]:
+    """The place of each node in a module's text."""
     ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
     return {
         node: (where.start.line, where.start.column, where.end.line, where.end.column)
@@ -19,7 +20,7 @@ def spans_of(module: cst.Module) -> dict[Node, Span]:
 
 
 def spans_in(program: Program) -> dict[Node, Span]:
-    """Places in `program.code`."""
+    """The place of each node in `program.code`."""
     found: dict[Node, Span] = {}
     above, known = 0, program.marks.spans
     for statement in statements(program.tree):
@@ -34,7 +35,7 @@ def spans_in(program: Program) -> dict[Node, Span]:
 def records_of(
     program: Program, spans: Mapping[Node, Span], recording: Recording, file: int
 ) -> dict[Node, Record]:
-    """Expressions, parameters, loop targets, loops and blocks have one if they ran."""
+    """What the run recorded at each expression, parameter, loop target, loop and block that ran."""
     found = {}
     for node in program.parent:
         first = statements(node)[:1] if isinstance(node, cst.IndentedBlock) else [node]

@@ -1,4 +1,4 @@
-"""Parse the files that ran, and mark their nodes with what the run recorded."""
+"""Parse source files, and mark their nodes with their lines and with what a run recorded."""
 
 import ast
 from dataclasses import dataclass
@@ -12,19 +12,24 @@ from ..text.python import parse_ast
 from .normalise import normalise
 from .program import Mark, Marks, Program
 from .sites import node_of, records_of, spans_of
-from .tree import Expression, Node
+from .tree import Expression, Node, walk
 
 _LARGE = 1000  # lines
 
 
 @dataclass(frozen=True)
 class Sources:
+    """The user's files that ran, and where the failure stood in them."""
+
     programs: tuple[Program, ...]  # as in `Recording.files`
     stack: tuple[tuple[Frame, Mark | None], ...]  # the failing frames, and where the user's stood
 
 
 def parse_sources(recording: Recording, prepared: Prepared | None = None, *, whole: bool = False) -> Sources:
-    """Unless `whole`, a large project loses the bodies of functions that never ran: libcst is slow."""
+    """Parse the files of a recording.
+
+    Unless `whole`, a large project loses the bodies of functions that never ran: libcst is slow.
+    """
     assert recording.error
     marks, texts = Marks(prepared), [source.text for source in recording.files]
     if not whole and sum(text.count("\n") for text in texts) > _LARGE:
@@ -41,7 +46,16 @@ def parse_sources(recording: Recording, prepared: Prepared | None = None, *, who
 
 
 def parse_script(recording: Recording, prepared: Prepared) -> Program:
+    """Parse the script of a recording alone."""
     return _parse(recording, 0, prepared.text, Marks(prepared))[0]
+
+
+def parse_program(text: str, path: str) -> Program:
+    """Parse code that has not run, and mark each node with its line. `path` is for errors."""
+    tree, spans = _located(text, path)
+    marks = Marks()
+    marks.update((node, Mark(0, spans[node][0])) for node in walk(tree) if node in spans)
+    return Program(tree, marks)
 
 
 def _hollowed(text: str, entered: set[int]) -> str:
@@ -60,19 +74,25 @@ def _hollowed(text: str, entered: set[int]) -> str:
     return "\n".join(lines)
 
 
-def _parse(recording: Recording, file: int, text: str, marks: Marks) -> tuple[Program, dict[Node, Span]]:
-    source = recording.files[file]
+def _located(text: str, path: str) -> tuple[cst.Module, dict[Node, Span]]:
+    """The normalised tree, and the place that each of its nodes has in `text`."""
     try:
         module = cst.parse_module(text)
     except cst.ParserSyntaxError as error:
-        raise InputError(f"libcst cannot parse this: {error.message}", source.path, error.raw_line) from error
+        raise InputError(f"libcst cannot parse this: {error.message}", path, error.raw_line) from error
     spans = spans_of(module)
 
     def carry(old: Node, new: Node) -> None:
         if old in spans:
             spans[new] = spans[old]
 
-    program = Program(normalise(module, carry), marks)
+    return normalise(module, carry), spans
+
+
+def _parse(recording: Recording, file: int, text: str, marks: Marks) -> tuple[Program, dict[Node, Span]]:
+    source = recording.files[file]
+    tree, spans = _located(text, source.path)
+    program = Program(tree, marks)
     records = records_of(program, spans, recording, file)
     for node in program.parent:
         definition = None

@@ -67,21 +67,31 @@ def _fields(cls: type[Node]) -> tuple[str, ...]:
 
 
 def statements(block: Node | None) -> list[Statement]:
+    """The statements of a block or a module."""
     body: Any = getattr(block, "body", ())
     return [line.body[0] if type(line) is cst.SimpleStatementLine else line for line in body]
 
 
 def lines(body: Iterable[Node]) -> list[Any]:
+    """Wrap statements as libcst wants them in a block."""
     return [cst.SimpleStatementLine([s]) if isinstance(s, cst.BaseSmallStatement) else s for s in body]
 
 
 def block(body: Iterable[Node]) -> cst.IndentedBlock:
+    """An indented block of these statements. An empty one reads `pass`."""
     return cst.IndentedBlock(lines(body))
+
+
+def blocks(statement: Statement) -> list[cst.IndentedBlock]:
+    """The blocks of a statement and of its clauses, such as `else` and `except`."""
+    bodies = (getattr(part, "body", None) for part in (statement, *children(statement)))
+    return [body for body in bodies if type(body) is cst.IndentedBlock]
 
 
 # Nodes are immutable and versions of a program share most of them, so this is mostly a look-up.
 @functools.lru_cache(maxsize=1 << 16)
 def children(node: Node) -> Sequence[Node]:
+    """The nodes right below a node that carry meaning."""
     stop_if_cancelled()
     if type(node) in (cst.IndentedBlock, cst.Module):
         return statements(node)
@@ -96,7 +106,7 @@ def children(node: Node) -> Sequence[Node]:
 
 
 def walk(node: Node) -> Iterator[Node]:
-    """Parents before their children."""
+    """Every node from this one down, parents before their children."""
     stop_if_cancelled()
     pending = [node]
     while pending:
@@ -105,7 +115,17 @@ def walk(node: Node) -> Iterator[Node]:
         pending.extend(reversed(children(node)))
 
 
+def walk_by_depth(root: Node) -> list[Node]:
+    """Every node but the blocks, the least deeply nested first."""
+    nodes = [root]
+    for node in nodes:
+        for child in children(node):
+            nodes.extend(children(child) if type(child) is cst.IndentedBlock else [child])
+    return nodes
+
+
 def find(root: Node, cls: type[N]) -> list[N]:
+    """The nodes of exactly this class, from `root` down."""
     return [node for node in walk(root) if type(node) is cls]
 
 
@@ -165,6 +185,7 @@ def rewrite(root: N, changes: Proposal, carry: Carry) -> N:
 
 
 def clone(node: N, carry: Carry) -> N:
+    """A copy that shares no node with the original."""
     copies: Changes = {leaf: leaf.with_changes() for leaf in walk(node) if not children(leaf)}
     if node in copies:
         copy = node.with_changes()
@@ -173,19 +194,21 @@ def clone(node: N, carry: Carry) -> N:
     return rewrite(node, copies, carry)
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def code_of(node: Node) -> str:
+    """The source text of a node."""
     return cst.Module([]).code_for_node(node)
 
 
 def value_of(node: cst.Integer | cst.Float | cst.SimpleString) -> Any:
-    """As libcst's `evaluated_value`, which is not safe in threads."""
+    """A literal's value. libcst's `evaluated_value` is not safe in threads."""
     if isinstance(node, cst.SimpleString):
         return literal(node.value)
     return int(node.value, 0) if isinstance(node, cst.Integer) else float(node.value)
 
 
 def dotted(node: Node | None) -> str:
-    """`a.b.c` for a chain of attributes on a name; otherwise empty."""
+    """The text `a.b.c` of a chain of attributes on a name; otherwise empty."""
     match node:
         case cst.Name(name):
             return name
@@ -195,7 +218,7 @@ def dotted(node: Node | None) -> str:
 
 
 def last_name(node: Node | None) -> str:
-    """`c` for `c`, `a.c`, `a().c` and calls of these."""
+    """The final name: `c` for `c`, `a.c`, `a().c` and calls of these."""
     match node:
         case cst.Name(name) | cst.Attribute(attr=cst.Name(name)):
             return name

@@ -1,11 +1,17 @@
-"""Write the code for a random tensor like a recorded one."""
+"""Write the code for a random tensor: like a recorded one, or within given bounds."""
 
 import functools
+import itertools
+import math
 from collections.abc import Mapping, Sequence
 
 from ..model import Statistics, Tensor
 from ..privacy.numbers import two_digits
 from .redactor import Redactor
+
+# Inclusive. Two ints ask for whole numbers, in any dtype.
+Bounds = tuple[float, float]
+_DRAWS_PER_VALUE = 20  # with this many, chance draws both bounds
 
 
 def random_tensor(
@@ -27,8 +33,28 @@ def random_tensor(
     code, composite = _values(tensor, shape, redactor, with_edge_values)
     if tensor.requires_grad and not (suffix or composite):
         return f"{code[:-1]}, requires_grad=True)"
-    suffix += ".requires_grad_()" * tensor.requires_grad
+    if tensor.requires_grad:
+        suffix += ".requires_grad_()"
     return f"({code}){suffix}" if suffix and " * " in code else code + suffix
+
+
+def tensor_within(tensor: Tensor, bounds: Bounds | None) -> str:
+    """The code of a random tensor that is uniform within exact bounds.
+
+    Without them, floats are normal, bytes take any value, and other integers are 0 or 1.
+    """
+    if bounds is None and not tensor.floating:
+        bounds = (0, 255 if tensor.dtype == "uint8" else 1)
+    return _drawn(tensor, [str(size) for size in tensor.shape], bounds)
+
+
+def planted_bounds(name: str, shape: Sequence[int], bounds: Bounds) -> list[str]:
+    """Statements that put whole bounds into the tensor `name`, where chance might not draw them."""
+    low, high = bounds
+    if not (_are_whole(bounds) and low < high and 1 < math.prod(shape) < _DRAWS_PER_VALUE * (high - low + 1)):
+        return []
+    ends = [("0", high), ("-1", low)] if low else [("0", high)]
+    return [f"{name}[{', '.join([index] * len(shape))}] = {end}" for index, end in ends]
 
 
 def real_tensor(tensor: Tensor) -> str | None:
@@ -36,8 +62,32 @@ def real_tensor(tensor: Tensor) -> str | None:
     if not (tensor.statistics and tensor.statistics.file):
         return None
     device = "" if tensor.device == "cpu" else f'.to("{tensor.device.removesuffix(":0")}")'
-    gradient = ".requires_grad_()" * tensor.requires_grad
+    gradient = ".requires_grad_()" if tensor.requires_grad else ""
     return f'torch.load(Path(__file__).with_name("{tensor.statistics.file}")){device}{gradient}'
+
+
+def _drawn(tensor: Tensor, shape: Sequence[str], bounds: Bounds | None) -> str:
+    """The call that draws the values: uniform within the bounds, or else normal."""
+    if bounds and _are_whole(bounds):
+        low, high = bounds
+        limits = f"{low}, {high + 1}" if low else f"{high + 1}"
+        return f"torch.randint({limits}, {_packed(shape)}{_options(tensor, 'int64')})"
+    arguments = _spread(shape) + _options(tensor, "float32")
+    if bounds is None:
+        return f"torch.randn({arguments})"
+    return f"torch.rand({arguments})" if bounds == (0, 1) else f"torch.empty({arguments}).uniform_{bounds}"
+
+
+def _are_whole(bounds: Bounds) -> bool:
+    return all(isinstance(end, int) for end in bounds)
+
+
+def _spread(shape: Sequence[str]) -> str:
+    return ", ".join(shape) or "()"
+
+
+def _packed(shape: Sequence[str]) -> str:
+    return f"({shape[0]},)" if len(shape) == 1 else f"({', '.join(shape)})"
 
 
 def _values(
@@ -45,8 +95,7 @@ def _values(
 ) -> tuple[str, bool]:
     """The code, and whether it is more than one call."""
     facts = tensor.statistics
-    spread, packed = ", ".join(shape) or "()", f"({', '.join(shape)}{',' * (len(shape) == 1)})"
-
+    spread, packed = _spread(shape), _packed(shape)
     options = functools.partial(_options, tensor)
     if facts and facts.low == facts.high and facts.low in (0, 1):
         return f"torch.{'ones' if facts.low else 'zeros'}({spread}{options('float32')})", False
@@ -56,13 +105,12 @@ def _values(
     if facts and facts.offsets and len(shape) == 1:
         return f"torch.linspace(0, {redactor.bound(int(facts.high))}, {spread}{options('float32')})", False
     if tensor.dtype == "bool":
-        return f"torch.randint(2, {packed}{options('')})", False
+        return _drawn(tensor, shape, (0, 1)), False
     if not tensor.floating or (facts and facts.whole and len(shape) > 0):
-        low, high = _whole_range(facts, redactor, with_edge_values)
-        code = f"torch.randint({f'{low}, ' if low else ''}{high + 1}, {packed}{options('int64')})"
+        code = _drawn(tensor, shape, _whole_range(facts, redactor, with_edge_values))
         return (f"{code}.sort(descending=True).values", True) if facts and facts.descending else (code, False)
     bounded = facts is not None and facts.low >= 0
-    code = f"torch.{'rand' if bounded else 'randn'}({spread}{options('float32')})"
+    code = _drawn(tensor, shape, (0.0, 1.0) if bounded else None)
     if not (with_edge_values and facts) or (bounded and 0.1 < facts.high <= 1):
         return code, False
     offset, scale = (facts.low, facts.high - facts.low) if bounded else (facts.mean, facts.std)
@@ -74,8 +122,8 @@ def _values(
 
 
 def _options(tensor: Tensor, default_dtype: str) -> str:
-    dtype = f", dtype=torch.{tensor.dtype}" * (tensor.dtype != default_dtype)
-    return dtype + f', device="{tensor.device.removesuffix(":0")}"' * (tensor.device != "cpu")
+    dtype = "" if tensor.dtype == default_dtype else f", dtype=torch.{tensor.dtype}"
+    return dtype if tensor.device == "cpu" else f'{dtype}, device="{tensor.device.removesuffix(":0")}"'
 
 
 def _is_a_sparse_matrix(tensor: Tensor) -> bool:
@@ -90,11 +138,11 @@ def _sparse(tensor: Tensor, redactor: Redactor) -> str:
     low, high = _whole_range(tensor.statistics, redactor, with_edge_values=False)
     if tensor.statistics.high >= tensor.shape[1]:
         high = max(high, tensor.shape[1])
-    columns = f"torch.randint({f'{low}, ' if low else ''}{high + 1}, ({count},))"
+    columns = _drawn(Tensor((count,), "int64"), [str(count)], (low, high))
     indices = f"torch.linspace(0, {count}, {rows + 1}).long(), {columns}"
     if tensor.layout == "sparse_coo":
         indices = f"torch.stack([torch.randint({rows}, ({count},)), {columns}])"
-    options = _options(tensor, "float32") + ", requires_grad=True" * tensor.requires_grad
+    options = _options(tensor, "float32") + (", requires_grad=True" if tensor.requires_grad else "")
     return f"torch.{tensor.layout}_tensor({indices}, torch.rand({count}), {tensor.shape}{options})"
 
 
@@ -104,7 +152,9 @@ def _whole_range(facts: Statistics | None, redactor: Redactor, with_edge_values:
         return 0, 1
     low, high = int(facts.low), int(facts.high)
     if high - low >= 2:
-        low, high = low + (with_edge_values or low < 0), high - 1
+        high -= 1
+        if with_edge_values or low < 0:
+            low += 1
     if high - low >= 100:
         low, high = int(two_digits(low, 1)), int(two_digits(high + 1, -1)) - 1
     if abs(low) >= 1000 or low > high:
@@ -120,7 +170,7 @@ def _strided(names: list[str], shape: Sequence[int], stride: Sequence[int]) -> t
         )
     order = sorted(range(len(shape)), key=lambda i: (-stride[i], shape[i] == 1))
     padded, view = [names[i] for i in order], [":"] * len(order)
-    for at, (outer, inner) in enumerate(zip(order, order[1:], strict=False), 1):  # noqa: RUF007
+    for at, (outer, inner) in enumerate(itertools.pairwise(order), 1):
         size, rest = divmod(stride[outer], stride[inner])
         if rest or size < shape[inner]:
             extent = 1 + sum((size - 1) * step for size, step in zip(shape, stride, strict=True))
