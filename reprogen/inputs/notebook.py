@@ -29,7 +29,7 @@ _AWAITS = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 
 
 def prepare_notebook(path: str | os.PathLike[str]) -> Prepared:
-    """Cells are counted from 1, Markdown cells too."""
+    """Make one script of a notebook. Its places count cells from 1, Markdown cells too."""
     script = _Script(os.fspath(path))
     for number, cell in enumerate(_cells(os.fspath(path)), 1):
         script.add(number, cell)
@@ -230,4 +230,4 @@ class _Awaits(ast.NodeTransformer):
 def _expanded(argument: str) -> str:
     """The code for a magic's argument, in which `$name` and `{name}` stand for variables."""
     text = re.sub(r"\$\{?([a-z_]\w*)\}?", r"{\1}", argument.strip("'\"").replace("\\ ", " "))
-    return "f" * bool(re.search(r"\{[A-Za-z_][\w.]*\}", text)) + repr(text)
+    return f"f{text!r}" if re.search(r"\{[A-Za-z_][\w.]*\}", text) else repr(text)

@@ -32,6 +32,12 @@ def spans_in(program: Program) -> dict[Node, Span]:
     return found
 
 
+def lines_in(program: Program) -> dict[Statement, int]:
+    """The line of `program.code` on which each statement starts."""
+    spans = spans_in(program)
+    return {statement: spans[statement][0] for statement in program.statements}
+
+
 def records_of(
     program: Program, spans: Mapping[Node, Span], recording: Recording, file: int
 ) -> dict[Node, Record]:

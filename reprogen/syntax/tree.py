@@ -124,6 +124,13 @@ def walk_by_depth(root: Node) -> list[Node]:
     return nodes
 
 
+def method(cls: cst.ClassDef, name: str) -> cst.FunctionDef | None:
+    """The method of this name that a class itself defines."""
+    return next(
+        (s for s in statements(cls.body) if type(s) is cst.FunctionDef and s.name.value == name), None
+    )
+
+
 def find(root: Node, cls: type[N]) -> list[N]:
     """The nodes of exactly this class, from `root` down."""
     return [node for node in walk(root) if type(node) is cls]

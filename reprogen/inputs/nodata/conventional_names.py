@@ -1,118 +1,137 @@
 """Define the names that an excerpt leaves out because everyone knows them."""
 
-import ast
 import re
+from collections.abc import Set
 
-from .machine import DEVICE
-from .trees import Function, after_imports, calls, key, keys, last_name, parse, require, rewrite, undefined
+import libcst as cst
 
-_GUESS = "a guess: the code does not define it"
+from ...finish.devices import CHOICES
+from ...knowledge.losses import implied_loss
+from ...syntax.calls import receiver
+from ...syntax.imports import end_of_imports, with_import
+from ...syntax.program import Program
+from ...syntax.tree import Changes, Node, code_of, dotted, find, last_name, method, statements
+from .listing import added, undefined
+from .variables import read, string_key, variable
+
+_MODELS = ("model", "net", "network")
 _SETTINGS = ("args", "opt", "opts", "cfg", "config", "conf", "hparams", "params", "CFG", "FLAGS")
-_LOSSES = (
-    (r"with_logits|WithLogits|must be the same as input size", "BCEWithLogitsLoss"),
-    (r"binary_cross_entropy|BCELoss|between 0 and 1", "BCELoss"),
-    (r"mse_loss|MSELoss", "MSELoss"),
-    (r"log_softmax|LogSoftmax|NLLLoss", "NLLLoss"),
-    (r"", "CrossEntropyLoss"),
-)
+_NOT_SETTINGS = ("step", "zero_grad", "get", "param_groups")  # `opt` is as often an optimizer
 
 
-def add_customary(tree: ast.Module, hints: str, spared: set[str], *, is_excerpt: bool) -> list[str]:
-    """`hints` is the whole post. The names in `spared` stay undefined. Returns notes."""
-    notes: list[str] = []
-
-    def add(code: str, place: int) -> None:
-        tree.body[place:place] = parse(code, comment=_GUESS)
-        require(tree, "import torch")
-        notes.append(f"Guessed `{code}`.")
-
-    models = _outermost_models(tree)
-    lacking = undefined(tree).keys() - spared
-    rewrite(tree, lambda node: _setting(node, lacking))
-    called = {key(call.func) for call in calls(tree)}
-    if is_excerpt and len(models) == 1 and not lacking & called & {"model", "net"}:
-        _call_the_model(tree, models[0], notes)
-    for name in sorted(undefined(tree).keys() - spared, key=lambda name: name.startswith("opt")):
-        members = {last_name(call) for call in calls(tree) if key(getattr(call.func, "value", call)) == name}
+def with_conventional_names(
+    program: Program, post: str, spared: Set[str], notes: list[str], *, is_excerpt: bool
+) -> Program:
+    """Guess the device, loss, model, its call and its optimizer. The names in `spared` stay undefined."""
+    lacking = undefined(program).keys() - spared
+    program = _with_plain_settings(program, lacking.intersection(_SETTINGS))
+    model = _only_model(program)
+    if is_excerpt and model and not lacking & _called(program) & {"model", "net"}:
+        program = _with_model_called(program, model, notes)
+    # An optimizer needs the model, so it comes last.
+    for name in sorted(undefined(program).keys() - spared, key=lambda name: (name.startswith("opt"), name)):
         if re.fullmatch(r"(?i)(\w+_)?device", name):
-            add(f"{name} = {DEVICE}", after_imports(tree))
-        elif re.fullmatch(r"criterion|loss_f\w*", name) and name in called:
-            loss = next(loss for pattern, loss in _LOSSES if re.search(pattern, hints))
-            add(f"{name} = torch.nn.{loss}()", after_imports(tree))
-        elif re.fullmatch(r"model|net|network", name) and len(models) == 1 and name not in _assigned(tree):
-            _hoist_classes(tree, name)
-            move = ".to(device)" * ("device" in keys(tree))
-            place = max(i for i, n in enumerate(tree.body) if n is models[0] or "device" in _assigned(n))
-            add(f"{name} = {_construction(models[0])}{move}", place + 1)
-        elif "zero_grad" in members and "step" in members:
-            for place, node in reversed(list(enumerate(tree.body))):
-                if model := _assigned(node) & {"model", "net", "network"}:
-                    add(f"{name} = torch.optim.SGD({min(model)}.parameters(), lr=0.001)", place + 1)
-                    break
-    return notes
+            program = _guessed(program, end_of_imports(program), f"{name} = {CHOICES['cuda']}", notes)
+        elif re.fullmatch(r"criterion|loss_f\w*", name) and name in _called(program):
+            code = f"{name} = torch.nn.{implied_loss(post).name}()"
+            program = _guessed(program, end_of_imports(program), code, notes)
+        elif name in _MODELS and model and not any(name in _targets(s) for s in statements(program.tree)):
+            program = _with_model_built(program, name, model, notes)
+        elif {"zero_grad", "step"} <= _methods_called(program, name):
+            program = _with_optimizer(program, name, notes)
+    return program
 
 
-def _hoist_classes(tree: ast.Module, name: str) -> None:
-    """Above the first statement that needs `name`."""
-    first = next((i for i, n in enumerate(tree.body) if name in keys(n) and not isinstance(n, Function)), 0)
-    start = max(first, after_imports(tree))
-    tree.body[start:] = sorted(tree.body[start:], key=lambda node: not isinstance(node, ast.ClassDef))
+def _guessed(program: Program, index: int, code: str, notes: list[str]) -> Program:
+    notes.append(f"Guessed `{code}`.")
+    statement = added(program, code, "a guess: the code does not define it")
+    return with_import(program.inserted(index, [statement]), "import torch")
 
 
-def _setting(node: ast.expr, lacking: set[str]) -> ast.expr | None:
-    """`args.lr` becomes the plain name `args_lr`, which can then be given a value."""
-    match node:
-        case ast.Attribute(ast.Name(holder), member) | ast.Subscript(
-            ast.Name(holder), ast.Constant(str(member))
-        ):
-            is_method = member in ("step", "zero_grad", "get", "param_groups")
-            if holder in lacking and holder in _SETTINGS and member.isidentifier() and not is_method:
-                return ast.Name(f"{holder}_{member}", node.ctx)
-    return None
+def _with_plain_settings(program: Program, holders: Set[str]) -> Program:
+    """`args.lr` and `args["lr"]` become the plain name `args_lr`, which can then be given a value."""
+    members = {node.value: node.attr.value for node in program.find(cst.Attribute)}
+    members |= {node.value: string_key(node) or "" for node in program.find(cst.Subscript)}
+    changes: Changes = {
+        program.parent[holder]: cst.Name(f"{dotted(holder)}_{member}")
+        for holder, member in members.items()
+        if dotted(holder) in holders and member.isidentifier() and member not in _NOT_SETTINGS
+    }
+    return program.edit(changes)
 
 
-def _outermost_models(tree: ast.Module) -> list[ast.ClassDef]:
-    """The module classes that no other one uses."""
-    classes = [node for node in tree.body if isinstance(node, ast.ClassDef) and _method(node, "forward")]
-    return [
-        cls for cls in classes if not any(cls.name in keys(other) for other in classes if other is not cls)
-    ]
+def _with_model_built(program: Program, name: str, model: cst.ClassDef, notes: list[str]) -> Program:
+    """The classes move above the first statement that needs the model."""
+    body = statements(program.tree)
+    users = (i for i, s in enumerate(body) if name in read(s) and not isinstance(s, cst.FunctionDef))
+    start = max(next(users, 0), end_of_imports(program))
+    body[start:] = sorted(body[start:], key=lambda statement: not isinstance(statement, cst.ClassDef))
+    last_needed = max(i for i, s in enumerate(body) if s is model or "device" in _targets(s))
+    move = ".to(device)" if "device" in read(program.tree) else ""
+    return _guessed(program.with_body(body), last_needed + 1, f"{name} = {_construction(model)}{move}", notes)
 
 
-def _call_the_model(tree: ast.Module, cls: ast.ClassDef, notes: list[str]) -> None:
+def _with_optimizer(program: Program, name: str, notes: list[str]) -> Program:
+    for index, statement in reversed(list(enumerate(statements(program.tree)))):
+        if models := _targets(statement).intersection(_MODELS):
+            code = f"{name} = torch.optim.SGD({min(models)}.parameters(), lr=0.001)"
+            return _guessed(program, index + 1, code, notes)
+    return program
+
+
+def _with_model_called(program: Program, model: cst.ClassDef, notes: list[str]) -> Program:
     """Many posts show the model and the error, and nothing that runs."""
-    outside = [node for node in tree.body if not isinstance(node, ast.ClassDef)]
-    built = [node for node in outside if cls.name in keys(node)]
-    names = sorted(name for node in built for name in _assigned(node))
-    uses = [
-        call for node in outside for call in calls(node) if last_name(call) not in ("print", "to", "cuda")
+    body = statements(program.tree)
+    outside = [statement for statement in body if not isinstance(statement, cst.ClassDef)]
+    builders = [statement for statement in outside if model.name.value in read(statement)]
+    name = min((name for statement in builders for name in _targets(statement)), default="")
+    calls = [call for statement in outside for call in find(statement, cst.Call)]
+    if builders and (not name or any(_may_run(call, name) for call in calls)):
+        return program
+    inputs = ", ".join(_required(model, "forward"))
+    if "," not in inputs and any("device" in read(statement) for statement in builders):
+        inputs += ".to(device)"
+    lines = [f"{name}({inputs})"] if builders else [f"model = {_construction(model)}", f"model({inputs})"]
+    notes.append(f"Nothing calls the model, so added `{'; '.join(lines)}`.")
+    new = [added(program, code, "a guess: the code never calls the model") for code in lines]
+    return program.with_body([*body, *new])
+
+
+def _may_run(call: cst.Call, model: str) -> bool:
+    is_setup = last_name(call) in ("print", "to", "cuda") or "parameters" in code_of(call)
+    return model in read(call) and not is_setup
+
+
+def _only_model(program: Program) -> cst.ClassDef | None:
+    """The module class that no other one uses, if there is just one."""
+    classes = [s for s in statements(program.tree) if isinstance(s, cst.ClassDef) and method(s, "forward")]
+    outermost = [
+        cls
+        for cls in classes
+        if not any(cls.name.value in read(other) for other in classes if other is not cls)
     ]
-    if built and not (
-        names and all(names[0] not in keys(call) or "parameters" in ast.unparse(call) for call in uses)
-    ):
-        return
-    name = names[0] if names else "model"
-    inputs = ", ".join(_required(_method(cls, "forward")))
-    moved = ".to(device)" if any("device" in keys(node) for node in built) and "," not in inputs else ""
-    code = [f"{name} = {_construction(cls)}"] * (not built) + [f"{name}({inputs}{moved})"]
-    tree.body += parse("\n".join(code), comment="a guess: the code never calls the model")
-    notes.append(f"Nothing calls the model, so added `{'; '.join(code)}`.")
+    return outermost[0] if len(outermost) == 1 else None
 
 
-def _construction(cls: ast.ClassDef) -> str:
-    return f"{cls.name}({', '.join(_required(_method(cls, '__init__')))})"
+def _construction(cls: cst.ClassDef) -> str:
+    return f"{cls.name.value}({', '.join(_required(cls, '__init__'))})"
 
 
-def _required(method: Function | None) -> list[str]:
-    parameters = method.args.args[1 : len(method.args.args) - len(method.args.defaults)] if method else []
-    return [parameter.arg for parameter in parameters]
+def _required(cls: cst.ClassDef, name: str) -> list[str]:
+    """The parameters of a method that have no default."""
+    function = method(cls, name)
+    return [p.name.value for p in function.params.params[1:] if not p.default] if function else []
 
 
-def _method(cls: ast.ClassDef, name: str) -> Function | None:
-    return next((node for node in cls.body if isinstance(node, Function) and node.name == name), None)
+def _called(program: Program) -> set[str]:
+    return {variable(call.func) for call in program.find(cst.Call)}
 
 
-def _assigned(node: ast.AST) -> set[str]:
-    """At the top level."""
-    parts = node.body if isinstance(node, ast.Module) else [node]
-    return {key(target) for part in parts if isinstance(part, ast.Assign) for target in part.targets}
+def _methods_called(program: Program, name: str) -> set[str]:
+    return {last_name(call) for call in program.find(cst.Call) if variable(receiver(call)) == name}
+
+
+def _targets(statement: Node) -> set[str]:
+    """The variables that a plain assignment gives a value."""
+    targets = statement.targets if isinstance(statement, cst.Assign) else ()
+    return {variable(target.target) for target in targets} - {""}

@@ -1,43 +1,43 @@
 """From a program without its data to one that shows its error, or to the reason why there is none."""
 
-import ast
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import libcst as cst
+
 from ...errors import InputError
 from ...oracle.messages import headline
+from ...finish.devices import with_optional_gpu
 from ...oracle.posted import Target
 from ...prepared import ADDED, Lack, Prepared
 from ...result import Status
 from ...runner.pool import Job, Outcome, Pool
+from ...syntax.imports import imports, package_of
+from ...syntax.program import Program
+from ...syntax.scopes import import_parts
 from ...text.prose import numbered
-from ...text.python import parse_ast
 from .clues import Clues
-from .conventional_names import add_customary
-from .holes import Unread
+from .conventional_names import with_conventional_names
+from .cutting import CutProgram, cut_holes
 from .inputs import Spec
+from .libraries import ONLOOKER_NAMES, ONLOOKERS, PREPROCESSORS
+from .listing import Line, listing, program_of, text_of, undefined
 from .machine import (
     Capabilities,
     capabilities_of,
-    imported_names,
-    on_any_device,
-    packages,
     without_downloads,
-    without_missing,
-    without_unused,
+    without_packages,
+    without_unused_packages,
 )
 from .search import Attempt, GuessSearch
 from .sketch import Sketch
 from .sources import Files, in_own_folder
-from .trees import Line, calls, text_of, undefined
 from .unconfirmed import shortened
-from .unread import unread
 from .uses import Uses
 
 _SECONDS = 20
 _SEED = 0
-_ONLOOKERS = frozenset({"matplotlib", "seaborn", "wandb", "mlflow", "tensorboardX", "IPython", "google"})
 _NO_CUDA = re.compile(r"not compiled with CUDA|no NVIDIA driver|No CUDA GPUs|_cuda_setDevice")
 _NO_GPU = re.compile(rf"(?i){_NO_CUDA.pattern}|\bno\b.*\b(gpu|accelerator)|CUDA.* not available")
 
@@ -54,6 +54,8 @@ class Candidate:
 
 @dataclass
 class Filler:
+    """Fills in the data that one input lacks."""
+
     name: str
     pool: Pool
     inputs: Mapping[str, Spec]
@@ -62,32 +64,32 @@ class Filler:
     is_post: bool = False
     args: Sequence[str] = ()
     files: Mapping[str, bytes] = field(default_factory=dict)
-    modules: Sequence[ast.Module] = ()
+    modules: Sequence[Program] = ()
     _machine: Capabilities | None = None
 
-    def candidate(self, tree: ast.Module) -> Candidate:
-        """Edits the tree."""
-        own = {re.split(r"[/.]", name)[0] for name in self.files}
-        machine = self._machine = self._machine or capabilities_of(self.pool, packages(tree) - own - {"."})
+    def candidate(self, program: Program) -> Candidate:
+        """Adapt one reading to this machine, and cut holes for its data. None of its code runs yet."""
+        imported = {import_parts(node)[0]: package_of(node) for node in imports(program)}
+        machine = self._capabilities(program)
         message = self.target.message if self.target else ""
         spared = self.target.missing_names if self.target else set()
-        imported = imported_names(tree)
-        notes = self._complete(tree, machine, spared) if self.is_post else []
-        if redirected := in_own_folder(tree):
-            notes.append(f"Kept its files in a scratch folder: {numbered('line', redirected)}.")
-        notes += without_downloads(tree)
+        notes: list[str] = []
+        if self.is_post:
+            program = self._completed(program, machine, spared, notes)
+        program = without_downloads(in_own_folder(program, notes), notes)
         if (self.is_post or self.target) and not machine.has_gpu and not _NO_CUDA.search(message):
-            notes += on_any_device(tree)
-        lacking = {name: line for name, line in undefined(tree).items() if name not in spared}
-        files = Files([tree, *self.modules], [name for name in self.files if not name.endswith(".py")])
-        cut = unread(tree, self.modules, files, lacking, set(self.inputs))
+            program, lines = with_optional_gpu(program)
+            if lines:
+                notes.append(f"Made the GPU optional: {numbered('line', lines)}.")
+        lacking = {name: line for name, line in undefined(program).items() if name not in spared}
+        uses = Uses([program, *self.modules])
+        files = Files([program, *self.modules], [name for name in self.files if not name.endswith(".py")])
+        cut = cut_holes(program, self.modules, uses, files, lacking, set(self.inputs))
         if cut.dropped:
             notes.append(f"Left out what needs missing data or code: {numbered('line', cut.dropped)}.")
         if cut.dropped or cut.holes:
-            without_unused(cut.tree)
-        sketch = Sketch(
-            cut, Uses([tree, *self.modules]), self.inputs, has_numpy="numpy" not in machine.missing
-        )
+            cut = replace(cut, program=without_unused_packages(cut.program))
+        sketch = Sketch(cut, uses, self.inputs, has_numpy="numpy" not in machine.missing)
         if unknown := sorted(self.inputs.keys() - sketch.used_inputs):
             names = ", ".join(dict.fromkeys(s.name for streams in sketch.streams.values() for s in streams))
             advice = f"it lacks {names}" if names else "it lacks no data"
@@ -97,7 +99,10 @@ class Filler:
         return Candidate(GuessSearch(sketch, clues, self.target, self._run), notes, cut.gaps, lack)
 
     def finish(self, candidate: Candidate, notes: Sequence[str] = ()) -> Prepared:
-        """Raises InputError or Lack unless the search hit the target, ran to the end or met a real bug."""
+        """Turn a finished search into the program to reduce or hand on.
+
+        Raises InputError or Lack unless the search hit the target, ran to the end or met a real bug.
+        """
         search, short = candidate.search, candidate.search.best
         is_out_of_reach = bool(self.target and self.target.needs_a_gpu and short.runs_on)
         attempt = short if is_out_of_reach else search.whole(short)
@@ -133,13 +138,24 @@ class Filler:
         is_telling = attempt.runs_on or attempt.lacks_something
         return lack if is_code and may_be_to_blame and is_telling and not is_out_of_reach else None
 
-    def _complete(self, tree: ast.Module, machine: Capabilities, spared: set[str]) -> list[str]:
-        needless = set(_ONLOOKERS)
-        # Splitting and scaling random data is of no use, and would cost seconds in every trial.
-        if _lacks_data(tree) and not self.inputs and "sklearn/" not in self.hints:
-            needless.add("sklearn")
-        notes = without_missing(tree, (machine.missing | needless) - spared)
-        return notes + add_customary(tree, self.hints, spared, is_excerpt=bool(self.target or self.inputs))
+    def _capabilities(self, program: Program) -> Capabilities:
+        """They are asked for once: all readings import the same."""
+        if self._machine is None:
+            own = {re.split(r"[/.]", name)[0] for name in self.files}
+            self._machine = capabilities_of(self.pool, set(map(package_of, imports(program))) - own - {"."})
+        return self._machine
+
+    def _completed(
+        self, program: Program, machine: Capabilities, spared: set[str], notes: list[str]
+    ) -> Program:
+        """A post's code without needless packages, and with the names that it takes for granted."""
+        needless = set(ONLOOKERS)
+        if not self.inputs and _lacks_data(program):
+            # A traceback through a package shows that the error needs it.
+            needless |= {package for package in PREPROCESSORS if f"{package}/" not in self.hints}
+        program = without_packages(program, (machine.missing | needless) - spared, notes)
+        is_excerpt = bool(self.target or self.inputs)
+        return with_conventional_names(program, self.hints, spared, notes, is_excerpt=is_excerpt)
 
     def _unconfirmed(self, search: GuessSearch, notes: list[str], lack: Lack | None) -> Prepared:
         assert self.target
@@ -147,23 +163,25 @@ class Filler:
         if lack and not self.target.needs_a_gpu:
             reason += ", with some of the code left out,"
         if self.target.needs_a_gpu:
-            reason += ": it needs a GPU" + " like the author's" * bool(
-                self._machine and self._machine.has_gpu
-            )
+            reason += ": it needs a GPU"
+            if self._machine and self._machine.has_gpu:
+                reason += " like the author's"
         elif search.sketch.guessed:
             reason += " with any guess at the data"
             notes.append(f"Describe the real data with {_options(search)}.")
         ends = search.best.outcome.passed
-        lines = shortened(
-            search.best.lines,
+        program = shortened(
+            program_of(search.best.lines, self.name),
             lambda text: (outcome := self._run(text)).passed or (not ends and outcome.limit == "time"),
             needs_a_gpu=self.target.needs_a_gpu,
         )
         if search.sketch.long_loops:
             notes.append(f"Cut the training short: {numbered('line', search.sketch.long_loops)}.")
-        if not any(calls(parse_ast(text_of(lines)))) and not lack:
+        if program.find(cst.Call):
+            lines = listing(program)
+        elif not lack:
             lines = list(search.best.lines)
-        elif not any(calls(parse_ast(text_of(lines)))):
+        else:
             raise InputError(
                 "nothing is left to run without what the post lacks; add its code or data", self.name
             )
@@ -173,8 +191,11 @@ class Filler:
         attempt = search.closest
         ending, advice = "ends early, without an exception", ""
         if attempt.error:
-            ending = f"fails with {_quoted(attempt)}" + f", not with {self.target}" * bool(self.target)
-            advice = ". To reproduce that error, name it with --expect" * (not attempt.met_the_guard)
+            ending = f"fails with {_quoted(attempt)}"
+            if self.target:
+                ending += f", not with {self.target}"
+            if not attempt.met_the_guard:
+                advice = ". To reproduce that error, name it with --expect"
         cause = f"the code {ending}{advice}"
         if search.sketch.guessed:
             cause = f"no guess at the data fits; give {_options(search)}. With the closest, the code {ending}"
@@ -200,23 +221,23 @@ class Filler:
 
 
 def _lack(
-    cut: Unread, lacking: Mapping[str, int], imported: Mapping[str, str], machine: Capabilities
+    cut: CutProgram, lacking: Mapping[str, int], imported: Mapping[str, str], machine: Capabilities
 ) -> Lack | None:
     """Plots and trackers do not count, nor does data that something random stands in for."""
     filled = {hole.name for hole in cut.holes.values()}
-    onlookers = {name for name, package in imported.items() if package in _ONLOOKERS} | {"plt"}
+    onlookers = {name for name, package in imported.items() if package in ONLOOKERS} | ONLOOKER_NAMES
     code = {name: line for name, line in lacking.items() if name not in filled | onlookers}
     for name, line in lacking.items():
-        if imported.get(name) in machine.missing - _ONLOOKERS:
+        if imported.get(name) in machine.missing - ONLOOKERS:
             return Lack(Status.MISSING_PACKAGE, f"the package {imported[name]} is not installed", line)
     if names := [name for name in code if name not in imported]:
         return Lack.of(names[0], code[names[0]])
-    lines = [line for line in cut.dropped if cut.causes.get(line) not in onlookers]
+    lines = [line for line, cause in cut.dropped.items() if cause not in onlookers]
     return Lack(Status.MISSING_FILE, "this line needs data or a download", lines[0]) if lines else None
 
 
-def _lacks_data(tree: ast.Module) -> bool:
-    return bool(undefined(tree)) or any(map(Files([tree], ()).reads, calls(tree)))
+def _lacks_data(program: Program) -> bool:
+    return bool(undefined(program)) or any(map(Files([program], ()).is_missing_for, program.find(cst.Call)))
 
 
 def _options(search: GuessSearch) -> str:

@@ -68,7 +68,7 @@ def steered(guess: Guess, error: Raised, target: Target | None, clues: Clues) ->
 
 
 def varied(guess: Guess, target: Target | None, clues: Clues) -> Iterator[Guess]:
-    """The ways in which real data differs from what its code expects, those that the target names first."""
+    """Guesses that differ as real data does from what its code expects, first as the target suggests."""
     message = target.message if target else ""
     for dtype in sorted(dtypes_in(message)):
         for is_label in (False, True):
@@ -152,7 +152,8 @@ def _with_side(guess: Guess, side: int) -> Iterator[Guess]:
 
         def resized(old: tuple[int, ...]) -> tuple[int, ...]:
             has_channels = len(old) > 2 or (len(old) == 2 and old[0] != old[1])
-            return old[:has_channels] + tuple(side if n == shape[-1] else n for n in old[has_channels:])
+            channels, sides = (old[:1], old[1:]) if has_channels else ((), old)
+            return channels + tuple(side if n == shape[-1] else n for n in sides)
 
         yield replace(
             guess, samples={g: replace(s, shape=resized(s.shape)) for g, s in guess.samples.items()}

@@ -13,45 +13,51 @@ from ...oracle.oracle import is_refusal
 from ...oracle.posted import Target
 from ...runner.pool import Outcome
 from .clues import Clues
+from .listing import Line, text_of
 from .next_guesses import is_about_data, steered, varied
 from .sketch import BATCH, ROWS, Guess, Sketch
-from .trees import Line, text_of
 
-_MAX_RUNS = {True: 120, False: 30}  # with a target to steer by, and without
+_MAX_RUNS = 120
+_MAX_BLIND_RUNS = 30  # without a target to steer by
 _MAX_SECONDS = 90
 _MAX_ELEMENTS = 1 << 27
+# Whether it resembles the target, whether it runs on, `Attempt.progress`, and how near its numbers are.
 _Score = tuple[bool, bool, int, int, float]
 
 
 @dataclass(frozen=True)
 class Attempt:
+    """One run, with one guess."""
+
     guess: Guess
     lines: Sequence[Line]
     outcome: Outcome
 
     @property
     def error(self) -> Raised | None:
+        """The exception that ended it."""
         return self.outcome.error
 
     @property
     def runs_on(self) -> bool:
-        """It ended well, or was still running at the limit."""
+        """Whether it ended well, or was still running at the limit."""
         return self.outcome.passed or self.outcome.limit == "time"
 
     @property
     def met_the_guard(self) -> bool:
+        """Whether the guard refused something that it did."""
         return bool(self.error and is_refusal(self.error))
 
     @property
     def lacks_something(self) -> bool:
-        """Its error is of a kind that a stand-in or a dropped line would cause."""
+        """Whether its error is of a kind that a stand-in or a dropped line would cause."""
         return bool(
             self.error and {"NameError", "AttributeError", "KeyError", "OSError"} & {*self.error.bases}
         )
 
     @property
     def failing_line(self) -> int:
-        """In the input; 0 if it is not known."""
+        """The line of the input at which it failed; 0 if that is not known."""
         own = [frame.line for frame in self.error.frames if frame.file == 0] if self.error else []
         return self.lines[own[-1] - 1].number if own and 0 < own[-1] <= len(self.lines) else 0
 
@@ -61,10 +67,13 @@ class Attempt:
         added = {number for number, line in enumerate(self.lines, 1) if line.comment}
         sites = self.outcome.recording.records if self.outcome.recording else {}
         owners = [frame.owner for frame in self.error.frames if frame.owner] if self.error else []
-        return sum(site[0] > 0 or site[2] not in added for site in sites), owners[-1] if owners else 0
+        reached = [site for site in sites if site[0] > 0 or site[2] not in added]
+        return len(reached), owners[-1] if owners else 0
 
 
 class GuessSearch:
+    """A best-first search for the guess that gives the target, or with which the code runs."""
+
     def __init__(
         self, sketch: Sketch, clues: Clues, target: Target | None, run: Callable[[str], Outcome]
     ) -> None:
@@ -72,19 +81,21 @@ class GuessSearch:
         self._clues, self._target, self._run = clues, target, run
         self._attempts: dict[str, Attempt] = {}
         self._queue: list[tuple[bool, tuple[float, ...], int, Guess, _Score]] = []
-        self._config = itertools.count()
+        self._order = itertools.count()
         self._spent = 0.0
 
     @property
     def best(self) -> Attempt:
-        """One that hits; failing that one that runs on; failing that the one that came furthest."""
+        """The attempt that hits; failing that one that runs on; failing that the closest."""
         return max(self._attempts.values(), key=lambda a: (self.hits(a), a.runs_on, *self._score(a)))
 
     @property
     def closest(self) -> Attempt:
+        """The attempt that is most like the target, or else came furthest."""
         return max(self._attempts.values(), key=self._score)
 
     def hits(self, attempt: Attempt) -> bool:
+        """Whether an attempt gives the target."""
         return bool(self._target and attempt.error and self._target(attempt.error))
 
     def fit(self, start: Guess | None = None) -> Attempt:
@@ -104,7 +115,7 @@ class GuessSearch:
         return self._work(lambda attempt: is_hopeless and attempt.runs_on, blind=True)
 
     def whole(self, attempt: Attempt) -> Attempt:
-        """The same guess, without cutting the loops short."""
+        """Run the same guess without cutting the loops short."""
         lines = self.sketch.lines(attempt.guess, short=False)
         return Attempt(attempt.guess, lines, self._run(text_of(lines))) if self.sketch.long_loops else attempt
 
@@ -136,7 +147,10 @@ class GuessSearch:
         while self._queue and (blind or not self._queue[0][0]):
             if self._attempts and (self.hits(self.best) or is_enough(self.best)):
                 break
-            if len(self._attempts) >= _MAX_RUNS[bool(self._target)] or self._spent > _MAX_SECONDS:
+            if (
+                len(self._attempts) >= (_MAX_RUNS if self._target else _MAX_BLIND_RUNS)
+                or self._spent > _MAX_SECONDS
+            ):
                 break
             *_, guess, parent = heapq.heappop(self._queue)
             lines = self.sketch.lines(guess, short=True)
@@ -165,7 +179,7 @@ class GuessSearch:
     def _offer(self, guesses: Iterable[Guess], score: _Score, *, blind: bool) -> None:
         for guess in guesses:
             heapq.heappush(
-                self._queue, (blind, tuple(-part for part in score), next(self._config), guess, score)
+                self._queue, (blind, tuple(-part for part in score), next(self._order), guess, score)
             )
 
     def _score(self, attempt: Attempt) -> _Score:

@@ -1,14 +1,17 @@
 """A program with holes, and its text once a guess fills them."""
 
-import copy
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from .holes import Hole, Unread
+from ...model import Tensor
+from ...syntax.imports import with_import
+from ...synth.random_tensor import planted_bounds, tensor_within
+from .cutting import CutProgram
+from .holes import Hole
 from .inputs import Spec
-from .machine import shorten
-from .trees import Line, listing, require
+from .listing import Line, listing
+from .machine import with_few_epochs
 from .uses import Kind, Uses
 
 LABELS, LENGTHS = "labels", "lengths"
@@ -25,6 +28,8 @@ _FIXED = (
 
 @dataclass(frozen=True)
 class Guess:
+    """The shapes, dtypes and sizes with which to fill all holes."""
+
     samples: Mapping[str, Spec]  # one sample of each group; the splits of a dataset share their groups
     sizes: Mapping[str, int]  # ROWS, BATCH, and the undefined numbers
 
@@ -39,57 +44,64 @@ class Stream:
 
 
 class Sketch:
-    def __init__(self, unread: Unread, uses: Uses, inputs: Mapping[str, Spec], *, has_numpy: bool) -> None:
-        self.tree, self.holes, self._has_numpy = unread.tree, unread.holes, has_numpy
+    """A program with holes, which any guess can fill."""
+
+    def __init__(self, cut: CutProgram, uses: Uses, inputs: Mapping[str, Spec], *, has_numpy: bool) -> None:
+        self.program, self.holes, self._has_numpy = cut.program, cut.holes, has_numpy
         if any(hole.kind is not Kind.NUMBER for hole in self.holes.values()):
-            require(self.tree, "import torch")
+            self.program = with_import(self.program, "import torch")
         self._uses, self._inputs = uses, inputs
         self._stems: list[str] = []
         self.used_inputs: set[str] = set()
-        self.streams = {mark: list(self._streams(hole)) for mark, hole in self.holes.items()}
-        short = copy.deepcopy(self.tree)
-        self.long_loops = shorten(short)
-        self._listings = {False: listing(self.tree), True: listing(short)}
+        self.streams = {placeholder: list(self._streams(hole)) for placeholder, hole in self.holes.items()}
+        short, self.long_loops = with_few_epochs(self.program)
+        self._short_listing = listing(short)
 
     @property
     def guessed(self) -> list[Stream]:
+        """The streams that `--input` does not describe."""
         return [stream for streams in self.streams.values() for stream in streams if not stream.given]
 
     @property
     def given(self) -> dict[str, Spec]:
-        """By group."""
+        """What `--input` describes, by group."""
         return {s.group: s.given for streams in self.streams.values() for s in streams if s.given}
 
     @property
     def numbers(self) -> list[str]:
+        """The undefined numbers whose values are to be searched for."""
         names = (hole.name for hole in self.holes.values() if hole.kind is Kind.NUMBER)
         return [name for name in names if not _fixed(name) and not _is_batch_size(name)]
 
     def lines(self, guess: Guess, *, short: bool) -> list[Line]:
+        """The program with its holes filled. Only text is edited, since the search tries many guesses."""
         lines = []
-        for line in self._listings[short]:
-            mark = line.code.strip()
-            if mark in self.holes:
-                margin = line.code.removesuffix(mark)
-                lines += [Line(margin + code, line.number, note) for code, note in self._filled(mark, guess)]
+        for line in self._short_listing if short else listing(self.program):
+            placeholder = line.code.strip()
+            if placeholder in self.holes:
+                margin = line.code.removesuffix(placeholder)
+                lines += [
+                    Line(margin + code, line.number, note) for code, note in self._filled(placeholder, guess)
+                ]
             else:
                 lines.append(line)
         return lines
 
     def notes(self, guess: Guess) -> list[str]:
+        """Tell the user what stands in each hole."""
         notes = []
-        for mark, hole in self.holes.items():
-            place = f" (line {hole.line})" * bool(hole.line)
+        for placeholder, hole in self.holes.items():
+            place = f" (line {hole.line})" if hole.line else ""
             if hole.kind is Kind.NUMBER:
-                notes.append(f"Guessed `{self._filled(mark, guess)[0][0]}`{place}.")
-            for stream in self.streams[mark]:
-                what = f"`{stream.name}`" + f" in `{hole.name}`" * bool(hole.batch)
+                notes.append(f"Guessed `{self._filled(placeholder, guess)[0][0]}`{place}.")
+            for stream in self.streams[placeholder]:
+                what = f"`{stream.name}` in `{hole.name}`" if hole.batch else f"`{stream.name}`"
                 how = "as given" if stream.given else "a guess"
                 notes.append(f"Random data for {what}{place}: {self.spec(hole, stream, guess)}, {how}.")
         return list(dict.fromkeys(notes))
 
     def spec(self, hole: Hole, stream: Stream, guess: Guess) -> Spec:
-        """As `--input` would give it: a loader's is that of one batch."""
+        """Describe a stream as `--input` would: a loader's is that of one batch."""
         if stream.given:
             return stream.given
         sample = guess.samples[stream.group]
@@ -97,8 +109,9 @@ class Sketch:
             sample, shape=(guess.sizes[BATCH if hole.kind is Kind.LOADER else ROWS], *sample.shape)
         )
 
-    def _filled(self, mark: str, guess: Guess) -> list[tuple[str, str]]:
-        hole, streams = self.holes[mark], self.streams[mark]
+    def _filled(self, placeholder: str, guess: Guess) -> list[tuple[str, str]]:
+        """The lines for a hole, each with its comment."""
+        hole, streams = self.holes[placeholder], self.streams[placeholder]
         if hole.kind is Kind.NUMBER:
             value = _fixed(hole.name) or guess.sizes[BATCH if _is_batch_size(hole.name) else hole.name]
             return [(f"{hole.name} = {value}", "a guess")]
@@ -108,11 +121,15 @@ class Sketch:
             size = (*spec.shape, 1)[0]
             if hole.kind is Kind.LOADER:
                 spec = replace(spec, shape=(2 * size, *spec.shape[1:]))
-            first, *plants = spec.code(name, as_array=hole.kind is Kind.ARRAY and self._has_numpy)
-            lines.append(
-                (first, "random, as given by --input" if stream.given else "a guess: random stand-in")
-            )
-            lines += [(plant, "an end of its range") for plant in plants]
+            code = tensor_within(Tensor(spec.shape, spec.dtype), spec.bounds)
+            if hole.kind is Kind.ARRAY and self._has_numpy and spec.dtype != "bfloat16":
+                code += ".numpy()"
+            note = "random, as given by --input" if stream.given else "a guess: random stand-in"
+            lines.append((f"{name} = {code}", note))
+            if spec.bounds and spec.reaches_bounds:
+                lines += [
+                    (plant, "an end of its range") for plant in planted_bounds(name, spec.shape, spec.bounds)
+                ]
         if hole.batch:
             data = f"torch.utils.data.TensorDataset({', '.join(names)})" if len(names) > 1 else names[0]
             if hole.batch.is_dict:
@@ -141,7 +158,7 @@ class Sketch:
         for index, name in enumerate(fields):
             is_label = self._uses.is_label(name) if has_label else index > 0 and index == len(fields) - 1
             stem = self._stems[index] if index < len(self._stems) else name
-            yield self._stream(name, [name, *aliases * (index == 0)], is_label=is_label, stem=stem)
+            yield self._stream(name, [name, *aliases] if index == 0 else [name], is_label=is_label, stem=stem)
 
     def _stream(self, name: str, aliases: list[str], *, is_label: bool, stem: str) -> Stream:
         given = next((alias for alias in aliases if alias in self._inputs), "")

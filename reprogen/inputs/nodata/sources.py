@@ -1,105 +1,116 @@
-"""Which calls read data, and what they would have given."""
+"""Which calls read data, what they would have given, and where the program may write."""
 
-import ast
 import re
 from collections.abc import Sequence
 
-from .trees import calls, expression, last_name, remove, rewrite, statements
+import libcst as cst
+
+from ...knowledge.io import Effect, effect_of, effect_of_path_method
+from ...syntax import build
+from ...syntax.calls import keywords, positional, receiver
+from ...syntax.program import Program
+from ...syntax.prune import without
+from ...syntax.tree import Changes, Node, code_of, last_name, walk
+from ...text.prose import numbered
+from . import libraries
 from .uses import Kind
 
-_ARRAY_FILES = r"(np|numpy)\.(load|loadtxt|genfromtxt|fromfile|memmap)"
-_READS = re.compile(
-    rf"""{_ARRAY_FILES} | torch\.(jit\.|hub\.)?load | (io\.|gzip\.|Image\.)?open | os\.(listdir|walk|scandir)
-      | (glob\.)?i?glob | .*\.(r?glob|iterdir|read_text|read_bytes|open) | h5py\.File
-      | (.*\.)?(read_(csv|parquet|excel|json|pickle|table|feather|hdf|sql|image)|imread|loadmat|load_file)
-      | (.*\.)?(ImageFolder|load_dataset|load_from_disk|fetch_\w+|from_pretrained|urlopen|urlretrieve)
-      | (torchvision\.|torchaudio\.)?(datasets|dsets?)\.[A-Z]\w+ | (Fashion|K|E)?MNIST | CIFAR100?
-      | (joblib|librosa|torchaudio|nib|nibabel)\.load | (sf|soundfile|wavfile)\.read | requests\.get
-      | (.*\.)?SummaryWriter | sqlite3\.connect | os\.path\.getsize
-    """,
-    re.VERBOSE,
-)
-_WRITES = re.compile(r"save\w*|to_(csv|parquet|json|pickle)|write_(text|bytes)|dump")
-_HOUSEKEEPING = re.compile(
-    r"(os\.(makedirs|mkdir|chdir|system)|shutil\.\w+|drive\.mount|[\w.]+\.(mkdir|to_csv)|Path\(.*\)\.mkdir)\("
-)
-_ARRAYS = re.compile(
-    rf"{_ARRAY_FILES}|(np|numpy)\.(as)?array|np\.(v?stack|concatenate)|.*\.(to_numpy|imread)"
-)
-_TENSORS = re.compile(r"torch\.(load|tensor|as_tensor|stack|cat)|(.*\.)?read_image")
+_NEED_A_SOURCE = (Effect.READS, Effect.DOWNLOADS, Effect.STORES)
+_CHORES = (Effect.HOUSEKEEPING, Effect.CHANGES_FOLDER)
+_STAYS_HERE = re.compile(r"'[\w.-]+'|\w*buf\w*|fp?")  # a bare file name, a buffer or an open file
 
 
 class Files:
-    def __init__(self, trees: Sequence[ast.Module], present: Sequence[str]) -> None:
-        """`present` are the files that will lie beside the program."""
-        writes = [call for tree in trees for call in calls(tree) if _writes(call)]
-        places = [
-            part for call in writes for part in (*call.args[:2], getattr(call.func, "value", call.func))
-        ]
-        self._readable = {ast.unparse(place) for place in places}
-        formats = {name.rpartition(".")[2].replace("yml", "yaml") for name in present}
-        for node in (
-            node
-            for tree in trees
-            for node in statements(tree)
-            if isinstance(node, ast.Assign | ast.Return | ast.With)
-        ):
-            code = ast.unparse(node)
-            named = re.findall(r"([\w.-]+\.\w+)'", code)
-            is_parsed = any(re.search(rf"\b{form}\w*\.\w*load", code) for form in formats)
-            if all(any(file.endswith(name) for file in present) for name in named) and (named or is_parsed):
-                self._readable |= {
-                    _place(call) for call in calls(node) if last_name(call) in ("open", "read_text")
-                }
+    """The files that a program can read: those that it writes, and those that will lie beside it."""
 
-    def reads(self, call: ast.Call) -> bool:
-        """Whether it needs a file or a download that the program does not make itself."""
-        is_reader = _READS.fullmatch(ast.unparse(call.func)) and not _writes(call)
-        return bool(is_reader) and _place(call) not in self._readable
+    def __init__(self, programs: Sequence[Program], present: Sequence[str]) -> None:
+        self._readable: set[str] = set()
+        for program in programs:
+            for call in program.find(cst.Call):
+                if _effect(call) is Effect.WRITES:
+                    self._readable.update(map(spelling, [*positional(call)[:2], receiver(call) or call.func]))
+                elif last_name(call) in ("open", "read_text") and _opens_one_of(present, call, program):
+                    self._readable.add(_path(call))
+
+    def is_missing_for(self, call: cst.Call) -> bool:
+        """Whether the call needs a file or a download that the program will not have."""
+        return _effect(call) in _NEED_A_SOURCE and _path(call) not in self._readable
 
 
-def in_own_folder(tree: ast.Module) -> list[int]:
-    """Make it write beside itself, where it may. Returns the lines that changed."""
-    names: dict[str, str] = {}
-    for call in filter(_writes, calls(tree)):
-        callee = ast.unparse(call.func)
-        given = call.args[callee == "torch.save" :] if callee in ("torch.save", "np.save", "open") else []
-        if given and not re.fullmatch(r"'[\w.-]+'|\w*buf\w*|fp?", ast.unparse(given[0])):
-            names.setdefault(
-                ast.unparse(given[0]), f"'saved{len(names) + 1}{'.npy' * (callee == 'np.save')}'"
-            )
-    lines = [node.lineno for node in remove(tree, lambda node: _HOUSEKEEPING.match(ast.unparse(node)))]
-    for call in calls(tree):
-        if _writes(call) or _READS.fullmatch(ast.unparse(call.func)):
-            lines += rewrite(
-                call, lambda n: expression(names[code]) if (code := ast.unparse(n)) in names else None
-            )
-    return lines
+def in_own_folder(program: Program, notes: list[str]) -> Program:
+    """Make the program write beside itself, where it may."""
+    paths: dict[str, str] = {}
+    for call in program.find(cst.Call):
+        if _effect(call) is Effect.WRITES and code_of(call.func) in libraries.SAVES:
+            position, suffix = libraries.SAVES[code_of(call.func)]
+            for path in map(spelling, positional(call)[position : position + 1]):
+                if not _STAYS_HERE.fullmatch(path):
+                    paths.setdefault(path, f"'saved{len(paths) + 1}{suffix}'")
+    chores = [statement for statement in program.find(cst.Expr) if _is_chore(statement.value)]
+    program = without(program, chores)
+    changes: Changes = {}
+    for call in program.find(cst.Call) if paths else ():
+        if _effect(call) in (Effect.WRITES, *_NEED_A_SOURCE):
+            parts = (node for node in walk(call) if isinstance(node, cst.BaseExpression))
+            changes |= {
+                node: build.expression(paths[spelling(node)]) for node in parts if spelling(node) in paths
+            }
+    if lines := [program.mark(node).line for node in (*chores, *changes)]:
+        notes.append(f"Kept its files in a scratch folder: {numbered('line', lines)}.")
+    return program.edit(changes)
 
 
-def kind_of(node: ast.expr) -> Kind | None:
+def kind_of(node: Node) -> Kind | None:
     """What an expression over missing data would be, where its form tells."""
     match node:
-        case ast.Call(function) if _ARRAYS.fullmatch(ast.unparse(function)):
-            return None if ".npz" in ast.unparse(node) else Kind.ARRAY
-        case ast.Call(function, keywords=options) if _TENSORS.fullmatch(ast.unparse(function)):
-            return None if any(option.arg == "dtype" for option in options) else Kind.TENSOR
-        case ast.Attribute(attr="values"):
+        case cst.Call(function) if libraries.MAKES_AN_ARRAY.fullmatch(code_of(function)):
+            return None if ".npz" in code_of(node) else Kind.ARRAY
+        case cst.Call(function) if libraries.MAKES_A_TENSOR.fullmatch(code_of(function)):
+            return None if "dtype" in keywords(node) else Kind.TENSOR
+        case cst.Attribute(attr=cst.Name(libraries.TABLE_TO_ARRAY)):
             return Kind.ARRAY
-        case ast.Call(ast.Name("len") | ast.Attribute(attr="nunique")) | ast.Subscript(
-            ast.Attribute(attr="shape")
-        ):
+        case cst.Call(cst.Name("len") | cst.Attribute(attr=cst.Name(libraries.TABLE_COUNT))):
+            return Kind.NUMBER
+        case cst.Subscript(cst.Attribute(attr=cst.Name("shape"))):
             return Kind.NUMBER
     return None
 
 
-def _writes(call: ast.Call) -> bool:
-    modes = [*call.args[-2:], *(option.value for option in call.keywords if option.arg == "mode")]
-    is_for_writing = any(re.fullmatch(r"'[wax][bt+]*'", ast.unparse(mode)) for mode in modes)
-    return bool(_WRITES.fullmatch(last_name(call))) or (
-        last_name(call) in ("open", "File") and is_for_writing
+def spelling(node: Node) -> str:
+    """A node's code with single quotes only, so that a path reads the same however it was quoted."""
+    return code_of(node).replace('"', "'")
+
+
+def _effect(call: cst.Call) -> Effect | None:
+    """A call that opens a file reads or writes it, by its mode."""
+    effect = effect_of(code_of(call.func))
+    if effect is None and receiver(call):
+        effect = effect_of_path_method(last_name(call))
+    if effect is not Effect.OPENS:
+        return effect
+    modes = filter(None, [*positional(call)[-2:], keywords(call).get("mode")])
+    return Effect.WRITES if any(re.fullmatch(r"'[wax][bt+]*'", spelling(m)) for m in modes) else Effect.READS
+
+
+def _is_chore(node: Node) -> bool:
+    return isinstance(node, cst.Call) and (
+        _effect(node) in _CHORES or bool(libraries.CHORES.fullmatch(code_of(node.func)))
     )
 
 
-def _place(call: ast.Call) -> str:
-    return ast.unparse(call.args[0] if call.args else getattr(call.func, "value", call))
+def _opens_one_of(present: Sequence[str], call: cst.Call, program: Program) -> bool:
+    """Whether a statement around the call names only present files, or parses one of their formats."""
+    formats = {name.rpartition(".")[2].replace("yml", "yaml") for name in present}
+    for statement in program.ancestors(call):
+        if isinstance(statement, cst.Assign | cst.Return | cst.With):
+            code = spelling(statement)
+            if named := re.findall(r"([\w.-]+\.\w+)'", code):
+                if all(any(file.endswith(name) for file in present) for name in named):
+                    return True
+            elif any(re.search(rf"\b{form}\w*\.\w*load", code) for form in formats):
+                return True
+    return False
+
+
+def _path(call: cst.Call) -> str:
+    return spelling([*positional(call), receiver(call) or call][0])

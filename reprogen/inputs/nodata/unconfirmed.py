@@ -1,100 +1,71 @@
 """Make a program whose error does not show here short enough to hand on."""
 
-import ast
-import copy
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from ...text.python import bound_names, parse_ast
-from .machine import DEVICE
-from .trees import (
-    Function,
-    Import,
-    Line,
-    after_imports,
-    calls,
-    key,
-    keys,
-    last_name,
-    listing,
-    parse,
-    remove,
-    require,
-    rewrite,
-    statements,
-    text_of,
-)
+import libcst as cst
 
-_REPORTS = re.compile(
-    r"(print|display|(torch|np)\.save\w*|os\.makedirs|(plt|wandb|logging|logger|log|writer)\.[\w.]+)\("
-    r"|.*\.(mkdir|set_postfix|set_description|savefig)\("
-)
+from ...finish.devices import with_default_gpu
+from ...syntax.program import Program
+from ...syntax.prune import prune, without
+from ...syntax.scopes import import_parts
+from ...syntax.tree import Changes, Import, Statement, code_of, find
+from . import libraries
+from .machine import calls_of, without_progress_bars
+from .variables import assigned, variable
+
+_COMPUTES = re.compile(r"torch\.(?!rand|utils|device|cuda)| @ |\b(F|nn\.functional)\.")
 
 
-def shortened(lines: Sequence[Line], runs: Callable[[str], bool], *, needs_a_gpu: bool) -> list[Line]:
-    """Each step is kept only if the program still `runs`."""
-    tree = parse_ast(text_of(lines))
-    for node in statements(tree):
-        line = lines[node.lineno - 1]
-        vars(node).update(lineno=line.number, comment=line.comment)
-    remove(tree, lambda node: isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
-    if needs_a_gpu and not re.search("cuda|Trainer", ast.unparse(tree)):
-        require(tree, "import torch")
-        tree.body[after_imports(tree) : after_imports(tree)] = parse(
-            f"device = {DEVICE}\ntorch.set_default_device(device)"
+def shortened(program: Program, runs: Callable[[str], bool], *, needs_a_gpu: bool) -> Program:
+    """Remove docstrings, reports and what nothing uses. A step is kept only if the program still `runs`."""
+    remarks = [s for s in program.find(cst.Expr) if isinstance(s.value, cst.SimpleString | cst.Ellipsis)]
+    program = without(program, remarks)
+    if needs_a_gpu and not any(word in program.code for word in ("cuda", *libraries.DEVICE_MANAGERS)):
+        program = with_default_gpu(program)
+    for step in (_without_reports, _without_unused):
+        changed = step(program)
+        if changed.code != program.code and runs(changed.code):
+            program = changed
+    return program
+
+
+def _without_reports(program: Program) -> Program:
+    """A call of the model inside a report stays."""
+    variables = assigned(program.tree)
+    changes: Changes = {}
+    for report in calls_of(program, libraries.REPORTS):
+        if calls := [call for call in find(report, cst.Call) if variable(call.func) in variables]:
+            changes[report.value] = calls[0]
+    program = program.edit(changes)
+    return without_progress_bars(without(program, calls_of(program, libraries.REPORTS)))
+
+
+def _without_unused(program: Program) -> Program:
+    return prune(program, _may_matter)
+
+
+def _may_matter(program: Program, statement: Statement) -> bool:
+    """With no error to test against, whatever runs torch or the program's own code may be where it fails."""
+    if isinstance(statement, Import):
+        name, path = import_parts(statement)
+        return name == "*" or path.startswith("__future__")
+    if isinstance(statement, cst.Assign | cst.AugAssign | cst.Expr):
+        targets = [target.target for target in getattr(statement, "targets", ())]
+        return (
+            any(not isinstance(target, cst.Name) for target in targets)
+            or any(_is_own(program, call) for call in find(statement, cst.Call))
+            or bool(_COMPUTES.search(code_of(statement)))
         )
-
-    def tried(step: Callable[[ast.Module], object]) -> ast.Module | None:
-        changed = copy.deepcopy(tree)
-        step(changed)
-        return changed if ast.dump(changed) == ast.dump(tree) or runs(ast.unparse(changed)) else None
-
-    for step in (_remove_reports, _remove_unused):
-        tree = tried(step) or tree
-    return listing(tree)
-
-
-def _remove_reports(tree: ast.Module) -> None:
-    models = {key(call.func) for call in calls(tree)} & keys(tree, ast.Store)
-    for node in statements(tree):
-        if isinstance(node, ast.Expr) and _REPORTS.match(ast.unparse(node)):
-            # The model's call may be inside the print.
-            node.value = next((call for call in calls(node) if key(call.func) in models), node.value)
-    remove(tree, lambda node: isinstance(node, ast.Expr) and _REPORTS.match(ast.unparse(node)))
-    rewrite(
-        tree, lambda n: n.args[0] if isinstance(n, ast.Call) and n.args and last_name(n) == "tqdm" else None
+    # A loop that only takes its batches still runs the loader.
+    return isinstance(statement, cst.Pass) and isinstance(
+        program.parent.get(program.parent[statement]), cst.For
     )
 
 
-def _remove_unused(tree: ast.Module) -> None:
-    def is_unused(node: ast.stmt) -> bool:
-        if isinstance(node, ast.Assign | ast.AugAssign):
-            names = keys(node, ast.Store)
-            is_plain = all(
-                isinstance(t, ast.Name) for t in getattr(node, "targets", None) or [vars(node)["target"]]
-            )
-            has_effect = any(
-                key(c.func) in stored
-                or key(c.func) in defined
-                or "." in key(c.func)
-                or ast.unparse(c.func).startswith(("F.", "nn.functional."))
-                for c in calls(node)
-            )
-            is_torch = re.search(r"torch\.(?!rand|utils|device|cuda)| @ ", ast.unparse(node.value))
-            return is_plain and not (names & read or has_effect or is_torch) and node not in members
-        if isinstance(node, Import):
-            node.names = [a for a in node.names if a.name == "*" or bound_names(a) & read] or node.names
-            return not (bound_names(node) & (read | {"*", "annotations"}))
-        if isinstance(node, Function | ast.ClassDef) and node in tree.body:
-            return not any(node.name in keys(other) for other in tree.body if other is not node)
-        return False
-
-    while True:
-        read, stored = (
-            keys(tree),
-            keys(tree, ast.Store) | {n.arg for n in ast.walk(tree) if isinstance(n, ast.arg)},
-        )
-        defined = {node.name for node in ast.walk(tree) if isinstance(node, Function)}
-        members = [node for cls in ast.walk(tree) if isinstance(cls, ast.ClassDef) for node in cls.body]
-        if not remove(tree, is_unused):
-            return
+def _is_own(program: Program, call: cst.Call) -> bool:
+    """Whether it calls a variable or a function of the program. Building an unused class does not count."""
+    callee = program.scopes.variable.get(call.func)
+    if callee is None:
+        return variable(call.func).startswith("self.")
+    return any(not isinstance(program.statement_of(write), Import | cst.ClassDef) for write in callee.writes)

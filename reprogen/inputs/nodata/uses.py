@@ -1,25 +1,22 @@
 """What a name must be, judging by where its value goes. Names are followed without regard to scope."""
 
-import ast
 import builtins
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from ...text.python import bound_names
-from .trees import Function, Import, key, last_name
+import libcst as cst
 
-_PASSES_ON = re.compile(
-    r"(torch|np|numpy)\.(as_?|from_|\w*)?([tT]ensor|array|numpy|stack|cat|concatenate|flatten|(un)?squeeze)$"
-    r"|(.*\.)?(Variable|DataLoader|random_split|Subset|tqdm|enumerate|iter|next|cycle|(fit_)?transform)$"
-)
-_TENSOR_METHODS = frozenset(
-    "to cuda float long double half view reshape permute transpose unsqueeze squeeze size dim astype".split()  # noqa: SIM905
-)
-_TABLE_METHODS = frozenset("iloc loc columns drop dropna head groupby keys items eval state_dict".split())  # noqa: SIM905
-_TENSOR_FIELDS = {"shape", "T", "dtype", "device", "data", "ndim", "size", "grad", "requires_grad", "is_cuda"}
-_LOSS = re.compile(r"(?i)loss|crit|entropy|^(bce|mse|nll|ce)")
+from ...knowledge.losses import may_hold_loss
+from ...syntax.calls import keywords, positional
+from ...syntax.imports import imports
+from ...syntax.program import Program
+from ...syntax.scopes import import_parts
+from ...syntax.tree import Expression, N, Node, code_of, dotted, last_name, method, walk_by_depth
+from . import libraries
+from .variables import index_of, roots, string_key, variable
+
 _LABEL = re.compile(r"(?i)(^|_|\.)(y[sb]?|labels?|lbls?|targets?|classes|gt|truth)($|_|\d)")
 _LOADER = re.compile(r"(?i)loader|batches|(^|_)(dl|iter|iterator)($|_)")
 _SETTING = re.compile(
@@ -29,6 +26,8 @@ _SETTING = re.compile(
 
 
 class Kind(Enum):
+    """What can stand in for a missing value."""
+
     TENSOR = "tensor"
     ARRAY = "array"
     DATASET = "dataset"
@@ -38,233 +37,207 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Batch:
+    """The parts into which a loop takes its batches."""
+
     fields: tuple[str, ...]
     is_dict: bool = False
 
 
 class Uses:
-    def __init__(self, trees: Sequence[ast.Module]) -> None:
-        self._nodes = [node for tree in trees for node in ast.walk(tree)]
-        self._calls = [node for node in self._nodes if isinstance(node, ast.Call)]
-        self.definitions = {n.name: n for n in self._nodes if isinstance(n, Function | ast.ClassDef)}
-        imports = (bound_names(node) for node in self._nodes if isinstance(node, Import))
-        self._not_models = {*self.definitions, *dir(builtins)}.union(*imports)
-        self._records = {
-            key(node.value)
-            for node in self._nodes
-            if isinstance(node, ast.Subscript) and isinstance(getattr(node.slice, "value", None), str)
-        }
+    """Answers questions about a name from all that the programs do with it."""
+
+    def __init__(self, programs: Sequence[Program]) -> None:
+        self._nodes = [node for program in programs for node in walk_by_depth(program.tree)]
+        self._calls, self._assignments = self._all(cst.Call), self._all(cst.Assign)
+        self._attributes, self._subscripts = self._all(cst.Attribute), self._all(cst.Subscript)
+        self._members: list[cst.Attribute | cst.Subscript] = [*self._attributes, *self._subscripts]
+        self._loops = list(self._iterations())
+        definitions: list[cst.FunctionDef | cst.ClassDef] = [
+            *self._all(cst.FunctionDef),
+            *self._all(cst.ClassDef),
+        ]
+        self.definitions = {definition.name.value: definition for definition in definitions}
+        imported = (import_parts(node)[0] for program in programs for node in imports(program))
+        self._not_models = {*self.definitions, *dir(builtins), *imported}
         self._edges: dict[str, set[str]] = {}
         for target, value in self._flows():
             for root in roots(value):
                 self._edges.setdefault(root, set()).add(target)
 
     def kind(self, name: str) -> Kind | None:
-        """None where nothing random could stand in for it."""
+        """What could stand in for a name, if anything random can."""
         names = self._reach(name)
-        if any(
-            last_name(c) in ("DataLoader", "random_split") and self._takes(c, names, 0) for c in self._calls
-        ):
+        if any(last_name(c) in ("DataLoader", "random_split") and _takes(c, names, 0) for c in self._calls):
             return Kind.DATASET
         if self.is_opaque(name):
             return None
-        if (batch := self._looped(names)) and "shape" not in self._fields(name):
-            if _LOADER.search(name) or self._is_fed(batch):
-                return Kind.LOADER
-        elif _LOADER.search(name):
+        batch, fields = self._looped(names), self._fields(name)
+        if _LOADER.search(name) or (batch and "shape" not in fields and self._is_fed(batch)):
             return Kind.LOADER
-        owners = {key(node.value) for node in self._nodes if isinstance(node, ast.Attribute | ast.Subscript)}
-        if name not in owners and (_SETTING.search(name) or self._is_size(name)):
+        has_parts = any(variable(node.value) == name for node in self._members)
+        if not has_parts and (_SETTING.search(name) or self._is_size(name)):
             return Kind.NUMBER
-        if (
-            self._is_tensor(names)
-            and names.isdisjoint(self._records)
-            and self._fields(name) <= _TENSOR_FIELDS
-        ):
+        is_dict = any(variable(node.value) in names and string_key(node) for node in self._subscripts)
+        if self._is_tensor(names) and not is_dict and fields <= libraries.TENSOR_FIELDS:
             return Kind.ARRAY if self.is_array(name) else Kind.TENSOR
         return None
 
-    def is_training_loop(self, loop: ast.For) -> bool:
-        """Whether it takes tensors from what it iterates over."""
-        batch = self._looped(set(roots(loop.iter)))
-        return bool(batch and (self._is_fed(batch) or _LOADER.search(ast.unparse(loop.iter))))
+    def is_loader(self, looped: Expression) -> bool:
+        """Whether a loop takes tensors from this."""
+        batch = self._looped(set(roots(looped)))
+        return bool(batch and (self._is_fed(batch) or _LOADER.search(code_of(looped))))
 
     def is_opaque(self, name: str) -> bool:
-        """It is used as a table, a checkpoint or a function."""
-        for node in self._nodes:
-            match node:
-                case ast.Subscript(base, ast.Constant(str()) | ast.List()) | ast.Call(base) if (
-                    key(base) == name
-                ):
-                    return True
-                case ast.Attribute(base, member) if key(base) == name and member in _TABLE_METHODS:
-                    return True
-                case ast.Call(ast.Attribute(attr="load_state_dict"), [state, *_]) if key(state) == name:
-                    return True
-        return False
+        """Whether it is used as a table, a checkpoint or a function."""
+        indices = [index_of(node) for node in self._subscripts if variable(node.value) == name]
+        members = {node.attr.value for node in self._attributes if variable(node.value) == name}
+        states = [a for c in self._calls if last_name(c) == "load_state_dict" for a in positional(c)[:1]]
+        return (
+            any(isinstance(index, cst.SimpleString | cst.List) for index in indices)
+            or not members.isdisjoint(libraries.TABLE_MEMBERS)
+            or name in map(variable, [*states, *(call.func for call in self._calls)])
+        )
 
     def is_array(self, name: str) -> bool:
+        """Whether it is used as a NumPy array."""
         names = self._reach(name)
         return any(
             (last_name(call) == "astype" and names.intersection(roots(call)))
-            or (
-                re.search(r"^(np|numpy)\.|from_numpy|^torch\.\w*[tT]ensor$", ast.unparse(call.func))
-                and self._takes(call, names, 0)
-            )
+            or (libraries.TAKES_AN_ARRAY.search(code_of(call.func)) and _takes(call, names, 0))
             for call in self._calls
         )
 
     def is_label(self, name: str) -> bool:
+        """Whether it is called a label, or is a target and never a model's input."""
         names = self._reach(name)
         return bool(_LABEL.search(name)) or (
-            any(
-                (_LOSS.search(last_name(call)) and len(call.args) == 2 and self._takes(call, names, 1))
-                or (
-                    last_name(call) == "TensorDataset" and len(call.args) > 1 and self._takes(call, names, -1)
-                )
-                for call in self._calls
-                if not (self.is_model(call.func) and self._takes(call, names, 0))
-            )
+            any(self._takes_as_target(call, names) for call in self._calls)
             and not any(self._feeds_a_model(call, names) for call in self._calls)
         )
 
-    def is_model(self, callee: ast.expr) -> bool:
-        """A variable that is called: a model, a layer or a loss."""
-        return bool(key(callee)) and key(callee).removeprefix("self.") not in self._not_models
+    def is_model(self, callee: Expression) -> bool:
+        """Whether a callee is a variable: a model, a layer or a loss."""
+        return bool(variable(callee)) and variable(callee).removeprefix("self.") not in self._not_models
 
     def batch(self, name: str) -> Batch:
         """The parts into which the batches of a loader or dataset are taken."""
-        loaders = {key(node) for node in self._nodes if _LOADER.search(key(node))}
+        loaders = set(filter(_LOADER.search, map(variable, self._nodes)))
         found = self._looped(self._reach(name)) or self._looped(loaders) or self._parts("batch")
         return found or Batch(("inputs", "labels"))
 
-    def parameters(self, call: ast.Call) -> Iterator[tuple[str, str, ast.expr]]:
-        """For a call of the program's own: its name, and each parameter with its argument."""
-        function = definition = self.definitions.get(last_name(call))
-        if isinstance(definition, ast.ClassDef):
-            function = next(
-                (n for n in definition.body if isinstance(n, Function) and n.name == "__init__"), None
-            )
-        if isinstance(function, Function):
-            names = [
-                parameter.arg for parameter in function.args.args if parameter.arg not in ("self", "cls")
-            ]
-            named = [(option.arg, option.value) for option in call.keywords if option.arg]
-            yield from ((last_name(call), *pair) for pair in (*zip(names, call.args, strict=False), *named))
+    def arguments(self, call: cst.Call) -> dict[str, Expression]:
+        """The arguments by their parameters, if the program defines the function or class that is called."""
+        function = None if type(call.func) is cst.Call else self.definitions.get(last_name(call))
+        if isinstance(function, cst.ClassDef):
+            function = method(function, "__init__")
+        if function is None:
+            return {}
+        names = [p.name.value for p in function.params.params if p.name.value not in ("self", "cls")]
+        return dict(zip(names, positional(call), strict=False)) | keywords(call)
+
+    def _all(self, cls: type[N]) -> list[N]:
+        return [node for node in self._nodes if type(node) is cls]
 
     def _fields(self, name: str) -> set[str]:
         """Its attributes that are read, not called."""
         called = {call.func for call in self._calls}
-        members = (node for node in self._nodes if isinstance(node, ast.Attribute) and node not in called)
-        return {member.attr for member in members if key(member.value) == name}
+        return {a.attr.value for a in self._attributes if variable(a.value) == name and a not in called}
 
-    def _flows(self) -> Iterator[tuple[str, ast.expr]]:
-        for node in self._nodes:
-            match node:
-                case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)):
-                    yield from zip(map(key, targets), values, strict=False)
-                case ast.Assign([ast.Tuple(targets)], ast.Call() as call) if "split" in last_name(call):
-                    is_paired = last_name(call) == "train_test_split"
-                    sources = (
-                        [part for part in call.args for _ in "ab"] if is_paired else [call] * len(targets)
-                    )
-                    yield from zip(map(key, targets), sources, strict=False)
-                case ast.Assign([target], value) if key(target):
-                    yield key(target), value
-                case ast.Call():
-                    yield from ((parameter, value) for _, parameter, value in self.parameters(node))
+    def _flows(self) -> Iterator[tuple[str, Expression]]:
+        """Each variable or parameter, with a value that it is given."""
+        for node in self._assignments:
+            target, value = node.targets[0].target, node.value
+            if not isinstance(target, cst.Tuple):
+                yield variable(target), value
+                continue
+            values: list[Expression] = []
+            if isinstance(value, cst.Tuple):
+                values = [element.value for element in value.elements]
+            elif isinstance(value, cst.Call) and last_name(value) in libraries.PAIRED_SPLITS:
+                values = [part for whole in positional(value) for part in (whole, whole)]
+            elif isinstance(value, cst.Call) and "split" in last_name(value):
+                values = [value] * len(target.elements)
+            yield from zip((variable(element.value) for element in target.elements), values, strict=False)
+        for call in self._calls:
+            yield from self.arguments(call).items()
 
     def _reach(self, name: str) -> set[str]:
+        """The name, and all those to which its value flows."""
         names, fresh = {name}, {name}
         while fresh := {target for source in fresh for target in self._edges.get(source, ())} - names - {""}:
             names |= fresh
         return names
 
-    def _takes(self, call: ast.Call, names: set[str], position: int) -> bool:
-        given = call.args or [option.value for option in call.keywords if option.arg == "dataset"]
-        return bool(given) and not names.isdisjoint(roots(given[position]))
+    def _takes_as_target(self, call: cst.Call, names: set[str]) -> bool:
+        count = len(positional(call))
+        is_loss = may_hold_loss(last_name(call)) and count == 2
+        if not (is_loss or (last_name(call) == "TensorDataset" and count > 1)):
+            return False
+        return _takes(call, names, -1) and not (self.is_model(call.func) and _takes(call, names, 0))
 
-    def _feeds_a_model(self, call: ast.Call, names: set[str]) -> bool:
-        is_top = isinstance(call.func, ast.Name) and not _LOSS.search(call.func.id)
-        return is_top and self.is_model(call.func) and self._takes(call, names, 0)
+    def _feeds_a_model(self, call: cst.Call, names: set[str]) -> bool:
+        is_top = isinstance(call.func, cst.Name) and not may_hold_loss(call.func.value)
+        return is_top and self.is_model(call.func) and _takes(call, names, 0)
 
     def _is_fed(self, batch: Batch) -> bool:
         names = set() if batch.is_dict else set[str]().union(*map(self._reach, batch.fields))
-        return any(self.is_model(call.func) and self._takes(call, names, 0) for call in self._calls)
+        return any(self.is_model(call.func) and _takes(call, names, 0) for call in self._calls)
 
     def _is_tensor(self, names: set[str]) -> bool:
         for call in self._calls:
-            if last_name(call) in _TENSOR_METHODS and names.intersection(roots(call.func)):
+            if last_name(call) in libraries.TENSOR_METHODS and names.intersection(roots(call.func)):
                 return True
-            is_torch = re.match(
-                r"(torch|F|nn\.functional)\.(?!load|save|device|hub|jit)[\w.]+$|TensorD",
-                ast.unparse(call.func),
-            )
-            if (is_torch or self.is_model(call.func)) and any(
-                names.intersection(roots(a)) for a in call.args
-            ):
+            takes_tensors = libraries.TAKES_A_TENSOR.match(code_of(call.func)) or self.is_model(call.func)
+            if takes_tensors and any(names.intersection(roots(value)) for value in positional(call)):
                 return True
         return False
 
     def _is_size(self, name: str) -> bool:
         for call in self._calls:
-            is_layer = re.match(
-                r"(torch\.)?nn\.(Linear|Conv|Embedding|LSTM|GRU|RNN|\w+Norm)", ast.unparse(call.func)
-            )
-            if (is_layer or last_name(call) == "range") and name in map(key, call.args):
-                return True
-            if any(
-                key(option.value) == name and _SETTING.search(option.arg or "") for option in call.keywords
-            ):
+            sizes = [value for keyword, value in keywords(call).items() if _SETTING.search(keyword)]
+            if libraries.TAKES_SIZES.match(dotted(call.func)) or last_name(call) == "range":
+                sizes += positional(call)
+            if name in map(variable, sizes):
                 return True
         return False
 
-    def _looped(self, names: set[str]) -> Batch | None:
+    def _iterations(self) -> Iterator[tuple[Node, Expression]]:
+        """What takes each item and what gives them, for every loop and every `next`."""
         for node in self._nodes:
-            match node:
-                case ast.For(target, value) | ast.comprehension(target, value):
-                    if "enumerate(" in ast.unparse(value) and isinstance(target, ast.Tuple):
-                        target = target.elts[-1]
-                case ast.Assign([target], value) if last_name(value) == "next":
-                    pass
-                case _:
-                    continue
-            if names.intersection(roots(value)):
-                return self._unpacked(target) or self._parts(key(target)) or Batch((key(target),))
+            if type(node) is cst.For or type(node) is cst.CompFor:
+                if isinstance(node.target, cst.Tuple) and "enumerate(" in code_of(node.iter):
+                    yield node.target.elements[-1].value, node.iter
+                else:
+                    yield node.target, node.iter
+            elif type(node) is cst.Assign and last_name(node.value) == "next":
+                yield node.targets[0].target, node.value
+
+    def _looped(self, names: set[str]) -> Batch | None:
+        for target, source in self._loops:
+            if names.intersection(roots(source)):
+                return _unpacking(target) or self._parts(variable(target)) or Batch((variable(target),))
         return None
 
     def _parts(self, name: str) -> Batch | None:
-        indices: dict[object, None] = {}
-        for node in self._nodes:
-            match node:
-                case ast.Assign([ast.Tuple() as target], value) if key(value) == name:
-                    return self._unpacked(target)
-                case ast.Subscript(base, ast.Constant(index)) if key(base) == name:
-                    indices[index] = None
-        if words := [index for index in indices if isinstance(index, str)]:
+        """How the variable that holds a whole batch is taken apart."""
+        for node in self._assignments:
+            if variable(node.value) == name and (batch := _unpacking(node.targets[0].target)):
+                return batch
+        subscripts = [node for node in self._subscripts if variable(node.value) == name]
+        if words := dict.fromkeys(filter(None, map(string_key, subscripts))):
             return Batch(tuple(words), is_dict=True)
-        return Batch(("inputs", "labels")[: 1 + (1 in indices)]) if 0 in indices and 1 in indices else None
-
-    def _unpacked(self, target: ast.expr) -> Batch | None:
-        if not isinstance(target, ast.Tuple | ast.List):
-            return None
-        return Batch(tuple(key(part).strip("_") or f"part{i}" for i, part in enumerate(target.elts)))
+        indices = {index.value for index in map(index_of, subscripts) if isinstance(index, cst.Integer)}
+        return Batch(("inputs", "labels")) if {"0", "1"} <= indices else None
 
 
-def roots(node: ast.expr) -> list[str]:
-    """The variables of which an expression is only a part, a conversion or a wrapping."""
-    match node:
-        case _ if key(node):
-            return [key(node)]
-        case ast.Call(function, arguments, options) if _PASSES_ON.match(ast.unparse(function)):
-            given = arguments or [option.value for option in options if option.arg == "dataset"]
-            return roots(given[0]) if given else []
-        case ast.Call(ast.Attribute() as method) if not key(method) and method.attr not in ("size", "item"):
-            return roots(method)
-        case ast.Attribute(inner, member) if member != "shape":
-            return roots(inner)
-        case ast.Subscript(inner) | ast.BinOp(inner) | ast.DictComp(value=inner):
-            return roots(inner)
-        case ast.Dict(values=parts) | ast.List(parts) | ast.Tuple(parts):
-            return [root for part in parts for root in roots(part)]
-    return []
+def _takes(call: cst.Call, names: set[str], position: int) -> bool:
+    given: Sequence[Node | None] = positional(call) or [keywords(call).get("dataset")]
+    return not names.isdisjoint(roots(given[position]))
+
+
+def _unpacking(target: Node) -> Batch | None:
+    if not isinstance(target, cst.Tuple | cst.List):
+        return None
+    return Batch(
+        tuple(variable(part.value).strip("_") or f"part{i}" for i, part in enumerate(target.elements))
+    )

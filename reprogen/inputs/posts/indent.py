@@ -32,6 +32,8 @@ _METHOD = re.compile(r"(async )?def \w+ ?\(\s*(self|cls)\b")
 
 @dataclass(frozen=True)
 class Reading:
+    """One way to indent a post: a depth for each statement."""
+
     depths: tuple[int, ...]
     cost: float = 0  # above that of the likeliest
     doubt: int = 0  # the line at which it leaves the likeliest
@@ -59,7 +61,7 @@ class _State:
 
 
 def source(statements: Sequence[Statement], depths: Sequence[int]) -> str:
-    """Each statement keeps the line number that it has in the post."""
+    """The code of a reading, in which each statement keeps the line number that it has in the post."""
     lines: list[str] = []
     for statement, depth in zip(statements, depths, strict=True):
         lines += [""] * (statement.number - 1 - len(lines))
@@ -72,7 +74,7 @@ def as_written(statements: Sequence[Statement]) -> Reading | None:
     margins = {block: min(s.indent for s in group) for block, group in groupby(statements, lambda s: s.block)}
     for depths in (
         [s.indent - statements[0].indent for s in statements],
-        [s.indent - margins[s.block] * s.fenced for s in statements],
+        [s.indent - margins[s.block] if s.fenced else s.indent for s in statements],
     ):
         has_stray_method = any(
             not d and _METHOD.match(s.text) for s, d in zip(statements, depths, strict=True)
@@ -144,7 +146,8 @@ class _Search:
                     cost += sum(self._habits(index, block, kept)[0] for block in kept[1:])
                     cost += sum(self._habits(index, block, state.blocks)[1] for block in closed)
                 ended = (bound_names(b.header.tree) for b in closed if b.header and b.word == "for")
-                cost += 3 * bool(state.stale & self._reads[index])
+                if state.stale & self._reads[index]:
+                    cost += 3
                 stale = state.stale.union(*ended) - self._binds[index] - self._parameters[index]
                 blocks = self._entered(index, kept, unseen)
                 yield _State(state.cost + cost, (*state.depths, depth), blocks, stale)
@@ -226,7 +229,9 @@ class _Search:
             return 5, 0
         if statement.word == "return" and block.word == "with":
             return 0.5, 0
-        return (0, 1) if needs_it and not statement.after_gap else (0.7 + statement.after_gap, 0)
+        if statement.after_gap:
+            return 1.7, 0
+        return (0, 1) if needs_it else (0.7, 0)
 
     def _entered(self, index: int, kept: tuple[_Block, ...], unseen: frozenset[str]) -> tuple[_Block, ...]:
         statement, blocks = self._statements[index], list(kept)
@@ -253,7 +258,8 @@ def _is_grammatical(statement: Statement, kept: Sequence[_Block], closed: Sequen
     words, word = [block.word for block in kept], statement.word
     if word in _FOLLOWS and not (closed and closed[0].word in _FOLLOWS[word]):
         return False
-    if any(block.word == "try" for block in closed[word in ("except", "finally") :]):
+    ended = closed[1:] if word in ("except", "finally") else closed
+    if any(block.word == "try" for block in ended):
         return False
     inside = " ".join(words).rpartition("def")[2].split()
     if word in ("break", "continue"):

@@ -1,11 +1,18 @@
 """The names that a post uses before it has them: imports left out, and definitions shown further down."""
 
-import ast
 import re
+from collections.abc import Set
 
+import libcst as cst
+
+from ...syntax.imports import end_of_imports, with_import
+from ...syntax.program import Program
+from ...syntax.scopes import import_parts
+from ...syntax.tree import Import, Statement, code_of, dotted, last_name, statements
 from ...text.imports import obvious_import
-from ...text.python import bound_names
-from ..nodata.trees import Function, Import, after_imports, keys, last_name, require, undefined
+from ...text.python import parse_ast
+from ..nodata.listing import undefined
+from ..nodata.variables import CONSTANTS, read
 
 _SOURCES = {
     "torch.utils.data": "Dataset IterableDataset Subset random_split WeightedRandomSampler",
@@ -35,50 +42,55 @@ _IMPORTS |= {
     name: f"import {name}" for name in ("argparse", "csv", "gc", "logging", "pickle", "re", "warnings")
 }
 _IMPORTS |= {"pl": "import pytorch_lightning as pl", "dist": "import torch.distributed as dist"}
+# Ordinary variables have these names too, so they count only where a member is taken.
+_MODULES = ("transforms", "datasets", "models", "init", "dist", "pl")
+_IS_BUILT = re.compile(r"""([\w.]+\.)?([A-Z]\w*|device)\(|['"]cuda""")
 
 
-def add_imports(tree: ast.Module, spared: set[str]) -> list[str]:
-    """The names in `spared` stay undefined. Returns notes."""
-    names = [name for name in undefined(tree) if name not in spared]
-    found = [statement for name in names if (statement := obvious_import(name, tree) or _usual(name, tree))]
-    for statement in found:
-        require(tree, statement)
-    return [f"Added `{statement}`." for statement in found]
+def with_missing_imports(program: Program, spared: Set[str], notes: list[str]) -> Program:
+    """Add the imports that the post leaves out. The names in `spared` stay undefined."""
+    tree = parse_ast(program.code)
+    names = [name for name in undefined(program) if name not in spared]
+    for code in filter(None, [obvious_import(name, tree) or _usual_import(name, program) for name in names]):
+        program = with_import(program, code)
+        notes.append(f"Added `{code}`.")
+    return program
 
 
-def _usual(name: str, tree: ast.Module) -> str | None:
-    if name in bound_names(tree):
+def _usual_import(name: str, program: Program) -> str | None:
+    if any(variable.name == name for variable in program.scopes.variables()):
         return None
-    members = [n.attr for n in ast.walk(tree) if isinstance(n, ast.Attribute) and last_name(n.value) == name]
-    if name == "tqdm" and "tqdm" in members:
-        return "import tqdm"
-    is_module = name in ("transforms", "datasets", "models", "init", "dist", "pl")
-    return _IMPORTS.get(name) if members or not is_module else None
+    members = [node.attr.value for node in program.find(cst.Attribute) if last_name(node.value) == name]
+    if name in members and name in _SOURCES:  # as in `tqdm.tqdm`
+        return f"import {name}"
+    return _IMPORTS.get(name) if members or name not in _MODULES else None
 
 
-def in_running_order(tree: ast.Module, spared: set[str]) -> list[str]:
-    """People show the line that fails first, and the model below it. Returns notes."""
-    moved: list[ast.stmt] = []
+def in_running_order(program: Program, spared: Set[str], notes: list[str]) -> Program:
+    """Move definitions above their first use: people show the failing line first, then the model."""
+    moved: list[Statement] = []
     while True:
-        names = undefined(tree).keys() - spared
-        late = [node for node in tree.body if node not in moved and _defined(node) & names]
-        if not late:
-            return [f"Moved line {node.lineno} above its first use." for node in moved]
-        moved.append(node := late[0])
-        users = (i for i, other in enumerate(tree.body) if keys(other) & _defined(node))
-        place = min(after_imports(tree) if isinstance(node, Import) else next(users), tree.body.index(node))
-        tree.body.remove(node)
-        tree.body.insert(place, node)
+        body, names = statements(program.tree), undefined(program).keys() - spared
+        late = next((s for s in body if s not in moved and _defined_by(s) in names), None)
+        if late is None:
+            lines = dict.fromkeys(program.mark(statement).line for statement in moved)
+            notes += [f"Moved line {line} above its first use." for line in lines]
+            return program
+        moved.append(late)
+        users = (index for index, other in enumerate(body) if _defined_by(late) in read(other))
+        place = min(end_of_imports(program) if isinstance(late, Import) else next(users, 0), body.index(late))
+        body.remove(late)
+        program = program.with_body([*body[:place], late, *body[place:]])
 
 
-def _defined(node: ast.stmt) -> set[str]:
+def _defined_by(statement: Statement) -> str | None:
     """Only what means the same wherever it stands: a later `x = ...` may be another `x`."""
-    match node:
-        case ast.Import() | ast.ImportFrom():
-            return bound_names(node)
-        case _ if isinstance(node, Function | ast.ClassDef):
-            return {node.name}
-        case ast.Assign([ast.Name(name)], value) if name not in keys(value):
-            is_built = re.match(r"([\w.]+\.)?([A-Z]\w*|device)\(|'cuda", ast.unparse(value))
-            return {name} if is_built or isinstance(value, ast.Constant) else set()
-    return set()
+    match statement:
+        case cst.Import() | cst.ImportFrom():
+            return import_parts(statement)[0]
+        case cst.FunctionDef(name) | cst.ClassDef(name):
+            return name.value
+        case cst.Assign([cst.AssignTarget(cst.Name(target))], value) if target not in read(value):
+            is_literal = isinstance(value, cst.BaseNumber | cst.SimpleString) or dotted(value) in CONSTANTS
+            return target if is_literal or _IS_BUILT.match(code_of(value)) else None
+    return None

@@ -1,6 +1,5 @@
 """From a post to the reading of its code that gives its error."""
 
-import ast
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,13 +9,14 @@ from ...oracle.posted import target_of
 from ...oracle.target import Target
 from ...prepared import Prepared
 from ...runner.pool import Pool
+from ...syntax.sources import parse_program
 from ...text.prose import numbered
-from ...text.python import parse
 from ..nodata.filler import Candidate, Filler
 from ..nodata.inputs import Spec
 from ..nodata.search import Attempt
+from ..project import ensure_within_limits
 from .indent import Reading, as_written, readings, source
-from .names import add_imports, in_running_order
+from .names import in_running_order, with_missing_imports
 from .separate import separate
 from .stars import versions
 from .statements import Statement, find_statements
@@ -42,7 +42,7 @@ def prepare_post(
     pool: Pool,
     args: Sequence[str] = (),
 ) -> Prepared:
-    """The code runs, but only through `pool`. `name` is the post's, for errors."""
+    """Make a post's code show its error. It runs, but only through `pool`. `name` is for errors."""
     parts = separate(text)
     target = target_of(parts.errors[-1] if parts.errors else None, expect)
     statements, notes = find_statements(parts.rows, name)
@@ -55,10 +55,11 @@ def prepare_post(
     filler = Filler(name, pool, inputs, target, parts.text, is_post=True, args=args)
 
     def read(version: _Version) -> tuple[Candidate, list[str]]:
-        tree = parse(source(version.statements, version.reading.depths))
-        assert isinstance(tree, ast.Module)
-        repairs = _repairs(statements, version) + in_running_order(tree, spared) + add_imports(tree, spared)
-        return filler.candidate(tree), notes + repairs
+        code = source(version.statements, version.reading.depths)
+        ensure_within_limits(code, name)
+        repairs = notes + _repairs(statements, version)
+        program = in_running_order(parse_program(code, name), spared, repairs)
+        return filler.candidate(with_missing_imports(program, spared, repairs)), repairs
 
     likeliest, *others = _versions(statements, message, spared | set(inputs), name)
     first, first_notes = read(likeliest)

@@ -4,11 +4,20 @@ import html
 import re
 from dataclasses import dataclass
 
+import click
+
 from ...prepared import PostedError
 from ...text.lines import Text
 from ...text.markdown import is_python
 from ...text.python import parses
 from ...text.quotes import CURLY
+from ...text.tracebacks import (
+    ExceptionLine,
+    find_exception,
+    is_traceback_line,
+    parse_exception,
+    parse_last_line,
+)
 
 _FENCE = re.compile(r"\s*(?:(?:`{3,}|~{3,})\s*(?P<info>[^`]*)|\[/?code\]|</?pre>)\s*")
 # What people type when they cannot find the backtick, or stop too soon.
@@ -16,21 +25,12 @@ _FALSE_FENCE = re.compile(r"\s*((['´‘’]{3}|`{1,2})py(thon)?|´{3}|`{1,2})\s
 _OTHER_LANGUAGES = frozenset("bash sh shell json yaml yml toml ini cpp c++ diff csv".split())  # noqa: SIM905
 _QUOTE = re.compile(r"^ {0,3}(> ?(?!>))+")
 _RANK = re.compile(r"^\[rank\d+\]: ?")
-_TRACEBACK = re.compile(
-    r"(.*\W)?Traceback \(most recent call last\):?$|File \".*\",? (in )?line \d+|File \S+:\d+"
-    r"|(Cell|Input) In ?\[\d*\]|<ipython-input-|\S+\.py in \S*\(|-+> *\d+ "
-)
-_TYPE = r"(?P<type>(?:\w+\.)*(?:[A-Z]\w*(?:Error|Exception)|Exception|StopIteration|Unsupported))"
-_ERROR = re.compile(rf"(?:E +)?{_TYPE}(?: ?: *(?P<message>.*))?")
-_ERROR_IN_PROSE = re.compile(rf"(?P<quote>[`\"]?){_TYPE}: +(?P<message>.+)")
 _BARE_MESSAGE = re.compile(
     r"(mat1 and mat2 |Given groups=\d|[Ee]xpected scalar type|Expected (input batch_size|all tensors|hidden)"
     r"|Target \d+ is out of|The size of tensor a|CUDA (error:|out of memory)|cuDNN error:|Trying to backward"
     r"|(GET|FIND) was unable to|shape '\[.*is invalid|element 0 of tensors|one of the variables needed)"
     r"[^`\"]*"
 )
-# A traceback's last line, whatever the class is called.
-_ANY_ERROR = re.compile(r"(?P<type>(?:\w+\.)*[A-Z_]\w*[a-z]\w*|(?:\w+\.)+\w+)(?:: +(?P<message>.*))?")
 _CRASHES = {
     name: re.compile(pattern, re.IGNORECASE)
     for name, pattern in {
@@ -49,6 +49,8 @@ _SYMBOLS = {"…": "...", "→": "->", "±": "+-", "—": "---", "–": "--", "�
 
 @dataclass(frozen=True)
 class Row:
+    """One line of a post, without its quote marks."""
+
     number: int
     text: str
     block: int  # the line on which its fence or its paragraph starts
@@ -57,12 +59,15 @@ class Row:
 
 @dataclass(frozen=True)
 class Parts:
+    """What a post consists of."""
+
     rows: tuple[Row, ...]  # code and prose, without tracebacks
     errors: tuple[PostedError, ...]  # the likeliest target comes last
     text: str  # all of it, legibly, as a source of hints
 
 
 def separate(post: str) -> Parts:
+    """Take the tracebacks out of a post, and find the errors that it reports."""
     rows = _rows(post)
     plain = [legible(row.text) for row in rows]
     kept: list[Row] = []
@@ -72,20 +77,21 @@ def separate(post: str) -> Parts:
     while index < len(rows):
         end = _traceback_end(rows, plain, index)
         if end is None:
-            # cuDNN's message goes on with code of its own.
-            kept += [rows[index]] * (rows[index].block not in logs)
-        elif (
-            rows[index].fence == "" and rows[index].number == rows[index].block + 1 and "cuDNN" in plain[end]
-        ):
-            logs.add(rows[index].block)
-        if end is not None and (found := _ERROR.fullmatch(plain[end]) or _ANY_ERROR.fullmatch(plain[end])):
-            message = found["message"] or ""
+            if rows[index].block not in logs:
+                kept.append(rows[index])
+            index += 1
+            continue
+        opens_its_fence = rows[index].fence == "" and rows[index].number == rows[index].block + 1
+        if opens_its_fence and "cuDNN" in plain[end]:
+            logs.add(rows[index].block)  # cuDNN's message goes on with code of its own
+        if found := _last_line(plain[end]):
+            message = found.message or ""
             follows = end + 1 < len(rows) and rows[end + 1].block == rows[end].block
-            if follows and plain[end].endswith(":") and not _TRACEBACK.match(plain[end + 1]):
+            if follows and plain[end].endswith(":") and not is_traceback_line(plain[end + 1]):
                 end += 1
                 message = f"{message} {plain[end]}"
-            errors.append(PostedError(found["type"], message.strip()))
-        index = (index if end is None else end) + 1
+            errors.append(PostedError(found.type, message.strip()))
+        index = end + 1
     prose = [legible(row.text) for row in kept if row.fence is None or not is_python(row.fence)]
     errors = [error for error in errors if not error.message.startswith("Caught ")] or _mentioned(prose)
     errors = errors or _without_a_traceback(kept)
@@ -95,9 +101,7 @@ def separate(post: str) -> Parts:
 
 def legible(line: str) -> str:
     """A line of a message, without Markdown and typography."""
-    line = (
-        re.sub(r"\x1b\[[\d;]*m", "", html.unescape(line)).translate(CURLY).translate(str.maketrans(_SYMBOLS))
-    )
+    line = click.unstyle(html.unescape(line)).translate(CURLY).translate(str.maketrans(_SYMBOLS))
     line = re.sub(r"\\([^\w\s]|_)", r"\1", line).replace("**", "").strip()
     return _RANK.sub("", line.strip("`") if line.startswith("`") else line)
 
@@ -129,17 +133,23 @@ def _rows(post: str) -> list[Row]:
 
 def _traceback_end(rows: list[Row], plain: list[str], start: int) -> int | None:
     """The last line of the traceback or lone error that starts here."""
-    if (found := _ERROR.fullmatch(plain[start])) and found["message"] is not None:
+    if (found := parse_exception(plain[start])) and found.message is not None:
         return start
-    if not _TRACEBACK.match(plain[start]):
+    if not is_traceback_line(plain[start]):
         return None
     for index in range(start + 1, len(rows)):
-        if _ERROR.fullmatch(plain[index]):
+        if parse_exception(plain[index]):
             return index
         is_code = re.match(r"import |from \S+ import |class \w+|def \w+\(", plain[index])
-        if is_code and not _TRACEBACK.match(plain[index - 1]):
+        if is_code and not is_traceback_line(plain[index - 1]):
             break
     return max(index for index, row in enumerate(rows) if row.block == rows[start].block)
+
+
+def _last_line(line: str) -> ExceptionLine | None:
+    """The exception that ends a traceback. A word in capitals, such as `WARNING: ...`, is a logger's."""
+    found = parse_last_line(line)
+    return found if found and not found.type.isupper() else None
 
 
 def _without_a_traceback(rows: list[Row]) -> list[PostedError]:
@@ -162,9 +172,11 @@ def _mentioned(prose: list[str]) -> list[PostedError]:
     for line in prose:
         if re.match(r"(except|raise|print)\b", line):
             continue
-        if found := _ERROR_IN_PROSE.search(line):
-            message = found["message"].partition(found["quote"])[0] if found["quote"] else found["message"]
-            errors.append(PostedError(found["type"], message.strip()))
-        elif found := _BARE_MESSAGE.search(line):
-            errors.append(PostedError("", found[0].strip()))
+        if found := find_exception(line):
+            message, quote = found.message or "", line[: found.column][-1:]
+            if quote in ("`", '"'):
+                message = message.partition(quote)[0]
+            errors.append(PostedError(found.type, message.strip()))
+        elif bare := _BARE_MESSAGE.search(line):
+            errors.append(PostedError("", bare[0].strip()))
     return sorted(errors, key=lambda error: len(str(error)))[-1:]

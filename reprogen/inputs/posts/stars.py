@@ -54,7 +54,7 @@ def _products(digits: str, quoted: Sequence[int]) -> list[str]:
     if len(digits) < 4 or int(digits) % 64 == 0 or int(digits) % 100 == 0 or int(digits) in quoted:
         return []
     forms = [(digits[: -2 * n], digits[-n:]) for n in (1, 2, 3) if digits[-2 * n : -n] == digits[-n:]]
-    found = [f"{channels}{'*' * bool(channels)}{side}*{side}" for channels, side in forms if side[0] != "0"]
+    found = ["*".join(filter(None, (channels, side, side))) for channels, side in forms if side[0] != "0"]
     return [*found, digits] if found else []
 
 

@@ -102,11 +102,15 @@ class Statement:
 
     @property
     def word(self) -> str:
+        """Its first word, such as `for`, or `@` for a decorator."""
         return _first_word(self.text)
 
 
 def find_statements(rows: Sequence[Row], name: str) -> tuple[list[Statement], list[str]]:
-    """Also returns the repairs. Raises InputError for a line that is code but cannot be mended."""
+    """Find the logical lines of code, and say how they were repaired.
+
+    Raises InputError for a line that is code but cannot be mended.
+    """
     repairs: dict[str, list[int]] = {}
     mended = [
         pair for _, block in groupby(rows, lambda row: row.block) for pair in _mend(list(block), repairs)
@@ -119,7 +123,8 @@ def find_statements(rows: Sequence[Row], name: str) -> tuple[list[Statement], li
         index = end + 1
         parsed = fragment(text)
         if not text or text.startswith("#") or _OUTPUT.match(text):
-            last_line += text.startswith("#") and row.number == last_line + 1
+            if text.startswith("#") and row.number == last_line + 1:
+                last_line += 1  # a comment is no gap
         elif parsed and _is_statement(parsed[0], text, row):
             rendered = row.text.endswith("  ") or row.text.strip() != line.strip()
             indent = len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
@@ -243,7 +248,7 @@ def _is_broken_code(text: str, row: Row, before: Sequence[Statement]) -> bool:
     is_clause |= keyword.iskeyword(_first_word(text)) and text.endswith(":") and is_among_code
     if is_sentence and not is_clause:
         return False
-    return bool(_CODE.match(text + " " * text.endswith("="))) or (
+    return bool(_CODE.match(f"{text} " if text.endswith("=") else text)) or (
         is_among_code and (is_clause or text[0] in ")]}")
     )
 

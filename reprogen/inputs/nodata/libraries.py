@@ -1,0 +1,63 @@
+"""What the guessing knows of particular libraries. A pattern is for a callee as the code spells it."""
+
+import re
+
+# Packages that only watch: plots, experiment trackers and notebooks.
+ONLOOKERS = frozenset({"matplotlib", "seaborn", "wandb", "mlflow", "tensorboardX", "IPython", "google"})
+ONLOOKER_NAMES = frozenset({"plt"})
+# Splitting and scaling random data is of no use, and would cost seconds in every trial.
+PREPROCESSORS = frozenset({"sklearn"})
+# Calls that only tell of a run, or keep its results.
+REPORTS = re.compile(
+    r"print|display|(torch|np)\.save\w*|os\.makedirs|(plt|wandb|logging|logger|log|writer)\.[\w.]+"
+    r"|.*\.(mkdir|set_postfix|set_description|savefig)"
+)
+# Calls beyond `knowledge.io`'s housekeeping that a repro never needs.
+CHORES = re.compile(r"os\.system|[\w.]+\.to_csv")
+
+# tqdm
+PROGRESS_PACKAGE, PROGRESS_BAR, PROGRESS_RANGE = "tqdm", "tqdm", "trange"
+PROGRESS_UPDATES = re.compile(r"\w+\.(set_postfix|set_description)\w*")
+
+# Lightning and transformers: code that names one of these finds the GPU itself.
+DEVICE_MANAGERS = ("Trainer",)
+
+# torchvision and timm
+MODEL_ZOOS = re.compile(r"(torchvision\.)?models\.|timm\.|resnet")
+DOWNLOAD_OPTIONS = ("pretrained", "weights")
+RESIZES = r"\w*Crop|Resize"
+SAMPLE_SHAPES = {"MNIST": (1, 28, 28), "CIFAR": (3, 32, 32), "ImageFolder": (3, 224, 224)}
+
+# scikit-learn: these give two parts for each argument.
+PAIRED_SPLITS = ("train_test_split",)
+
+# pandas, and the members of dicts and modules that no tensor has.
+TABLE_MEMBERS = frozenset("iloc loc columns drop dropna head groupby keys items eval state_dict".split())  # noqa: SIM905
+TABLE_TO_ARRAY, TABLE_COUNT = "values", "nunique"
+
+# NumPy
+MAKES_AN_ARRAY = re.compile(
+    r"(np|numpy)\.(load|loadtxt|genfromtxt|fromfile|memmap|(as)?array)|np\.(v?stack|concatenate)"
+    r"|.*\.(to_numpy|imread)"
+)
+TAKES_AN_ARRAY = re.compile(r"^(np|numpy)\.|from_numpy|^torch\.\w*[tT]ensor$")
+
+# torch
+MAKES_A_TENSOR = re.compile(r"torch\.(load|tensor|as_tensor|stack|cat)|(.*\.)?read_image")
+TAKES_A_TENSOR = re.compile(r"(torch|F|nn\.functional)\.(?!load|save|device|hub|jit)[\w.]+$|TensorD")
+CONVERTS_AN_ARRAY = re.compile(r"from_numpy|(as_)?tensor|\w*Tensor")  # for the last name alone
+TAKES_SIZES = re.compile(r"(torch\.)?nn\.(Linear|Conv|Embedding|LSTM|GRU|RNN|\w+Norm)")
+TENSOR_METHODS = frozenset(
+    "to cuda float long double half view reshape permute transpose unsqueeze squeeze size dim astype".split()  # noqa: SIM905
+)
+TENSOR_FIELDS = {"shape", "T", "dtype", "device", "data", "ndim", "size", "grad", "requires_grad", "is_cuda"}
+# The layers that take a model's input: a model that has one of the earlier ones starts with it.
+FIRST_LAYERS = (r"Embedding(Bag)?", r"Conv[123]d", r"LSTM|GRU|RNN|Transformer\w*|MultiheadAttention|Linear")
+
+# Calls, of any library, whose result is their first argument in another form.
+PASSES_ON = re.compile(
+    r"(torch|np|numpy)\.(as_?|from_|\w*)?([tT]ensor|array|numpy|stack|cat|concatenate|flatten|(un)?squeeze)$"
+    r"|(.*\.)?(Variable|DataLoader|random_split|Subset|tqdm|enumerate|iter|next|cycle|(fit_)?transform)$"
+)
+# Calls that write a file: which argument is its path, and the suffix that they insist on.
+SAVES = {"torch.save": (1, ""), "np.save": (0, ".npy"), "open": (0, "")}
