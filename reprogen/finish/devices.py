@@ -68,7 +68,7 @@ def with_optional_gpu(program: Program) -> tuple[Program, list[int]]:
     if name in devices.values():
         moved = below_imports(with_import(moved, "import torch"), _definition(name, "cuda", is_default=False))
     gpu_only = [node for node in moved.find(cst.Expr) if _NEEDS_A_GPU.search(code_of(node))]
-    return without(moved, gpu_only), [program.mark(node).line for node in (*devices, *gpu_only)]
+    return without(moved, gpu_only), sorted({program.mark(node).line for node in (*devices, *gpu_only)})
 
 
 def with_default_gpu(program: Program) -> Program:

@@ -8,9 +8,10 @@ import libcst as cst
 import pytest
 
 from reprogen.syntax import build
+from reprogen.syntax.imports import with_import
 from reprogen.syntax.names import restore_names
 from reprogen.syntax.program import Mark, Marks, Program
-from reprogen.syntax.prune import prune
+from reprogen.syntax.prune import prune, without
 from reprogen.syntax.tree import code_of
 
 
@@ -94,3 +95,23 @@ def test_names_come_back_only_where_they_capture_nothing():
     code = "a__2 = 1\nb__3 = 2\nlen__4 = len(x)\ndef f(b): return a__2 + b + b__3"
     expected = "a = 1\nb_2 = 2\nlen_2 = len(x)\ndef f(b):\n    return a + b + b_2\n"
     assert restore_names(program(code), all_of_them=True).code == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("for a in b:\n    if c:\n        x()\ngo()", "go()"),
+        ("if a:\n    go()\nelif b:\n    x()", "if a:\n    go()"),
+        ("if a:\n    x()\nelse:\n    go()", "if a:\n    pass\nelse:\n    go()"),
+        ("def f():\n    x()", "def f():\n    pass"),
+    ],
+)
+def test_removing_a_statement_removes_what_it_leaves_empty(before, after):
+    start = program(before)
+    assert without(start, [s for s in start.statements if code_of(s) == "x()"]).code == after + "\n"
+
+
+def test_an_import_joins_the_opening_ones_once():
+    start = program('"""Text."""\nimport a\nf()\nimport b')
+    assert with_import(start, "import b").code == '"""Text."""\nimport a\nimport b\nf()\nimport b\n'
+    assert with_import(start, "import a") is start

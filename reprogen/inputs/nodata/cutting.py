@@ -48,7 +48,7 @@ class CutProgram:
 
     program: Program
     holes: dict[str, Hole]  # by the placeholder that stands in the program
-    dropped: dict[int, str]  # each line that was left out, with its cause where that is in the line itself
+    dropped: dict[int, str]  # each line that was left out, with its cause unless it only opens a block
     gaps: list[tuple[str, int]]  # the cause and line of each part of the model or training that is lost
 
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 import libcst as cst
 
 from ...errors import InputError
-from ...oracle.messages import headline
 from ...finish.devices import with_optional_gpu
-from ...oracle.posted import Target
+from ...oracle.messages import headline
 from ...prepared import ADDED, Lack, Prepared
 from ...result import Status
 from ...runner.pool import Job, Outcome, Pool
@@ -20,8 +19,9 @@ from ...text.prose import numbered
 from .clues import Clues
 from .conventional_names import with_conventional_names
 from .cutting import CutProgram, cut_holes
+from .goal import Goal
 from .inputs import Spec
-from .libraries import ONLOOKER_NAMES, ONLOOKERS, PREPROCESSORS
+from .libraries import NO_CUDA, NO_GPU, ONLOOKER_NAMES, ONLOOKERS, PREPROCESSORS
 from .listing import Line, listing, program_of, text_of, undefined
 from .machine import (
     Capabilities,
@@ -38,8 +38,6 @@ from .uses import Uses
 
 _SECONDS = 20
 _SEED = 0
-_NO_CUDA = re.compile(r"not compiled with CUDA|no NVIDIA driver|No CUDA GPUs|_cuda_setDevice")
-_NO_GPU = re.compile(rf"(?i){_NO_CUDA.pattern}|\bno\b.*\b(gpu|accelerator)|CUDA.* not available")
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Filler:
     name: str
     pool: Pool
     inputs: Mapping[str, Spec]
-    target: Target | None
+    goal: Goal | None
     hints: str  # whatever may tell about the data: the post, or the script with its comments
     is_post: bool = False
     args: Sequence[str] = ()
@@ -71,13 +69,13 @@ class Filler:
         """Adapt one reading to this machine, and cut holes for its data. None of its code runs yet."""
         imported = {import_parts(node)[0]: package_of(node) for node in imports(program)}
         machine = self._capabilities(program)
-        message = self.target.message if self.target else ""
-        spared = self.target.missing_names if self.target else set()
+        message = self.goal.message if self.goal else ""
+        spared = self.goal.missing_names if self.goal else set()
         notes: list[str] = []
         if self.is_post:
             program = self._completed(program, machine, spared, notes)
         program = without_downloads(in_own_folder(program, notes), notes)
-        if (self.is_post or self.target) and not machine.has_gpu and not _NO_CUDA.search(message):
+        if (self.is_post or self.goal) and not machine.has_gpu and not NO_CUDA.search(message):
             program, lines = with_optional_gpu(program)
             if lines:
                 notes.append(f"Made the GPU optional: {numbered('line', lines)}.")
@@ -96,7 +94,7 @@ class Filler:
             raise InputError(f"--input {unknown[0]}: the code needs no such input; {advice}", self.name)
         lack = _lack(cut, lacking, imported, machine) if self.is_post else None
         clues = Clues(sketch, self.modules, self.hints, message)
-        return Candidate(GuessSearch(sketch, clues, self.target, self._run), notes, cut.gaps, lack)
+        return Candidate(GuessSearch(sketch, clues, self.goal, self._run), notes, cut.gaps, lack)
 
     def finish(self, candidate: Candidate, notes: Sequence[str] = ()) -> Prepared:
         """Turn a finished search into the program to reduce or hand on.
@@ -104,22 +102,22 @@ class Filler:
         Raises InputError or Lack unless the search hit the target, ran to the end or met a real bug.
         """
         search, short = candidate.search, candidate.search.best
-        is_out_of_reach = bool(self.target and self.target.needs_a_gpu and short.runs_on)
+        is_out_of_reach = bool(self.goal and self.goal.needs_a_gpu and short.runs_on)
         attempt = short if is_out_of_reach else search.whole(short)
         notes = [*notes, *candidate.notes, *search.sketch.notes(short.guess)]
         if attempt.outcome.limit or (search.hits(short) and not search.hits(attempt)) or is_out_of_reach:
             attempt = short
-        if self.target and attempt.error and search.hits(attempt):
-            if self.target.is_reworded(attempt.error):
+        if self.goal and attempt.error and search.hits(attempt):
+            if self.goal.is_reworded(attempt.error):
                 notes.append(f"Here the posted error reads: {_quoted(attempt)}")
         elif lack := self._blocking_lack(candidate, attempt, is_out_of_reach=is_out_of_reach):
             raise lack
-        elif self.target and short.runs_on:
+        elif self.goal and short.runs_on:
             return self._unconfirmed(search, notes, candidate.lack)
-        elif not attempt.runs_on and (self.target or not attempt.error or search.is_our_fault(short)):
+        elif not attempt.runs_on and (self.goal or not attempt.error or search.is_our_fault(short)):
             raise self._misfit(search)
         elif attempt.error and self.is_post:
-            if _NO_GPU.search(attempt.error.message):
+            if NO_GPU.search(attempt.error.message):
                 raise InputError(f"the code needs a GPU; here it fails with {_quoted(attempt)}", self.name)
             notes.append("The post names no error, so this is the one that shows here.")
         if attempt.runs_on and search.sketch.guessed:
@@ -130,7 +128,7 @@ class Filler:
 
     def _blocking_lack(self, candidate: Candidate, attempt: Attempt, *, is_out_of_reach: bool) -> Lack | None:
         """What keeps a run that did not hit the target from saying anything about the code."""
-        lack, may_be_to_blame = candidate.lack, self.target or attempt.lacks_something
+        lack, may_be_to_blame = candidate.lack, self.goal or attempt.lacks_something
         if candidate.gaps and (may_be_to_blame or attempt.runs_on):
             is_a_package = lack and lack.status is Status.MISSING_PACKAGE
             return lack if is_a_package else Lack.of(*candidate.gaps[0])
@@ -154,15 +152,15 @@ class Filler:
             # A traceback through a package shows that the error needs it.
             needless |= {package for package in PREPROCESSORS if f"{package}/" not in self.hints}
         program = without_packages(program, (machine.missing | needless) - spared, notes)
-        is_excerpt = bool(self.target or self.inputs)
+        is_excerpt = bool(self.goal or self.inputs)
         return with_conventional_names(program, self.hints, spared, notes, is_excerpt=is_excerpt)
 
     def _unconfirmed(self, search: GuessSearch, notes: list[str], lack: Lack | None) -> Prepared:
-        assert self.target
-        reason = f"The {'expected' if self.target.pattern else 'posted'} error does not show on this machine"
-        if lack and not self.target.needs_a_gpu:
+        assert self.goal
+        reason = f"The {'expected' if self.goal.pattern else 'posted'} error does not show on this machine"
+        if lack and not self.goal.needs_a_gpu:
             reason += ", with some of the code left out,"
-        if self.target.needs_a_gpu:
+        if self.goal.needs_a_gpu:
             reason += ": it needs a GPU"
             if self._machine and self._machine.has_gpu:
                 reason += " like the author's"
@@ -173,7 +171,7 @@ class Filler:
         program = shortened(
             program_of(search.best.lines, self.name),
             lambda text: (outcome := self._run(text)).passed or (not ends and outcome.limit == "time"),
-            needs_a_gpu=self.target.needs_a_gpu,
+            needs_a_gpu=self.goal.needs_a_gpu,
         )
         if search.sketch.long_loops:
             notes.append(f"Cut the training short: {numbered('line', search.sketch.long_loops)}.")
@@ -192,8 +190,8 @@ class Filler:
         ending, advice = "ends early, without an exception", ""
         if attempt.error:
             ending = f"fails with {_quoted(attempt)}"
-            if self.target:
-                ending += f", not with {self.target}"
+            if self.goal:
+                ending += f", not with {self.goal}"
             if not attempt.met_the_guard:
                 advice = ". To reproduce that error, name it with --expect"
         cause = f"the code {ending}{advice}"
@@ -210,8 +208,8 @@ class Filler:
             comments={number: line.comment for number, line in enumerate(lines, 1) if line.comment},
             files=self.files,
             notes=tuple(notes),
-            expected=self.target,
-            posted=self.target.posted if self.target else None,
+            expected=self.goal.target.matches if self.goal else None,
+            posted=self.goal.posted if self.goal else None,
             unconfirmed=unconfirmed,
             seed=_SEED,
         )

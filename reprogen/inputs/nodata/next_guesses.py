@@ -8,8 +8,8 @@ from functools import partial
 
 from ...model import Raised
 from ...oracle.messages import dtypes_in, headline, numbers_in
-from ...oracle.posted import Target
 from .clues import Clues, shapes_in
+from .goal import Goal
 from .inputs import Spec
 from .sketch import BATCH, LABELS, LENGTHS, ROWS, Guess
 
@@ -38,10 +38,10 @@ def is_about_data(error: Raised) -> bool:
     return bool(_ABOUT_DATA.search(headline(error.message))) and "inplace" not in error.message
 
 
-def steered(guess: Guess, error: Raised, target: Target | None, clues: Clues) -> Iterator[Guess]:
+def steered(guess: Guess, error: Raised, goal: Goal | None, clues: Clues) -> Iterator[Guess]:
     """Guesses that would turn the error into the target, or else cure it."""
     message = headline(error.message)
-    if differences := target and target.differences(error):
+    if differences := goal and goal.differences(error):
         yield _swapped(guess, dict(differences))
         for found, wanted in dict(differences).items():
             yield from _resized(guess, found, wanted)
@@ -67,9 +67,9 @@ def steered(guess: Guess, error: Raised, target: Target | None, clues: Clues) ->
         yield from _labels(guess, [shape[1:] for shape in shapes_in(message)], clues)
 
 
-def varied(guess: Guess, target: Target | None, clues: Clues) -> Iterator[Guess]:
+def varied(guess: Guess, goal: Goal | None, clues: Clues) -> Iterator[Guess]:
     """Guesses that differ as real data does from what its code expects, first as the target suggests."""
-    message = target.message if target else ""
+    message = goal.message if goal else ""
     for dtype in sorted(dtypes_in(message)):
         for is_label in (False, True):
             yield from _each(guess, is_label, partial(_as, dtype=_DTYPES[dtype]))

@@ -8,7 +8,6 @@ import libcst as cst
 
 from ...child.imports import read_source
 from ...errors import InputError
-from ...oracle.posted import target_of
 from ...prepared import Prepared
 from ...runner.pool import Pool
 from ...syntax.imports import imports
@@ -18,6 +17,7 @@ from ...syntax.tree import dotted, value_of
 from ...text.python import parse
 from ..project import check_script
 from .filler import Filler
+from .goal import goal_of
 from .inputs import Spec
 
 _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg")
@@ -34,7 +34,7 @@ def prepare_script(
     args: Sequence[str] = (),
 ) -> Prepared:
     """Make a script run without its data. The code runs, but only through `pool`."""
-    script, target = Path(path), target_of(None, expect)
+    script, goal = Path(path), goal_of(None, expect)
     text, program = _read(script)
     installation = pool.python.installation
     roots = [script.parent, *map(Path, installation.own_roots)]
@@ -47,7 +47,7 @@ def prepare_script(
     files = {name.as_posix(): file.read_bytes() for name, (file, _) in modules.items()}
     own = [module for _, module in modules.values()]
     files |= _settings(script.parent, [*args, *(text for each in (program, *own) for text in _strings(each))])
-    filler = Filler(os.fspath(path), pool, inputs, target, text, args=args, files=files, modules=own)
+    filler = Filler(os.fspath(path), pool, inputs, goal, text, args=args, files=files, modules=own)
     candidate = filler.candidate(program)
     candidate.search.fit()
     candidate.search.provoke()

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from ...model import Raised, tensors
 from ...oracle.messages import headline
 from ...oracle.oracle import is_refusal
-from ...oracle.posted import Target
 from ...runner.pool import Outcome
 from .clues import Clues
+from .goal import Goal
 from .listing import Line, text_of
 from .next_guesses import is_about_data, steered, varied
 from .sketch import BATCH, ROWS, Guess, Sketch
@@ -75,10 +75,10 @@ class GuessSearch:
     """A best-first search for the guess that gives the target, or with which the code runs."""
 
     def __init__(
-        self, sketch: Sketch, clues: Clues, target: Target | None, run: Callable[[str], Outcome]
+        self, sketch: Sketch, clues: Clues, goal: Goal | None, run: Callable[[str], Outcome]
     ) -> None:
         self.sketch = sketch
-        self._clues, self._target, self._run = clues, target, run
+        self._clues, self._goal, self._run = clues, goal, run
         self._attempts: dict[str, Attempt] = {}
         self._queue: list[tuple[bool, tuple[float, ...], int, Guess, _Score]] = []
         self._order = itertools.count()
@@ -96,7 +96,7 @@ class GuessSearch:
 
     def hits(self, attempt: Attempt) -> bool:
         """Whether an attempt gives the target."""
-        return bool(self._target and attempt.error and self._target(attempt.error))
+        return bool(self._goal and attempt.error and self._goal.target.matches(attempt.error))
 
     def fit(self, start: Guess | None = None) -> Attempt:
         """Look for data that the code accepts. `start` is a guess that suited a similar sketch."""
@@ -107,11 +107,11 @@ class GuessSearch:
         ):
             guesses = [start]
         self._offer(guesses, (False, False, -1, 0, 0), blind=False)
-        return self._work(lambda attempt: attempt.runs_on, blind=not self._target)
+        return self._work(lambda attempt: attempt.runs_on, blind=not self._goal)
 
     def provoke(self) -> Attempt:
         """Go on to data that the code does not expect, since that may be the bug."""
-        is_hopeless = not self._target or self._target.needs_a_gpu
+        is_hopeless = not self._goal or self._goal.needs_a_gpu
         return self._work(lambda attempt: is_hopeless and attempt.runs_on, blind=True)
 
     def whole(self, attempt: Attempt) -> Attempt:
@@ -148,7 +148,7 @@ class GuessSearch:
             if self._attempts and (self.hits(self.best) or is_enough(self.best)):
                 break
             if (
-                len(self._attempts) >= (_MAX_RUNS if self._target else _MAX_BLIND_RUNS)
+                len(self._attempts) >= (_MAX_RUNS if self._goal else _MAX_BLIND_RUNS)
                 or self._spent > _MAX_SECONDS
             ):
                 break
@@ -170,11 +170,11 @@ class GuessSearch:
         if attempt.runs_on:
             self._queue = sorted(entry for entry in self._queue if entry[-1][0])
         if attempt.error and score[:4] >= parent[:4]:
-            self._offer(steered(guess, attempt.error, self._target, self._clues), score, blind=score < parent)
+            self._offer(steered(guess, attempt.error, self._goal, self._clues), score, blind=score < parent)
         if attempt.runs_on or (
             score > parent and attempt.error and (score[0] or is_about_data(attempt.error))
         ):
-            self._offer(varied(guess, self._target, self._clues), score, blind=not attempt.runs_on)
+            self._offer(varied(guess, self._goal, self._clues), score, blind=not attempt.runs_on)
 
     def _offer(self, guesses: Iterable[Guess], score: _Score, *, blind: bool) -> None:
         for guess in guesses:
@@ -183,7 +183,7 @@ class GuessSearch:
             )
 
     def _score(self, attempt: Attempt) -> _Score:
-        differences = self._target.differences(attempt.error) if self._target and attempt.error else None
+        differences = self._goal.differences(attempt.error) if self._goal and attempt.error else None
         distance = sum(abs(math.log((found or 1) / wanted)) for found, wanted in differences or ())
         return (differences is not None, attempt.runs_on, *attempt.progress, -distance)
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...errors import InputError
-from ...oracle.posted import target_of
 from ...oracle.target import Target
 from ...prepared import Prepared
 from ...runner.pool import Pool
 from ...syntax.sources import parse_program
 from ...text.prose import numbered
 from ..nodata.filler import Candidate, Filler
+from ..nodata.goal import goal_of
 from ..nodata.inputs import Spec
 from ..nodata.search import Attempt
 from ..project import ensure_within_limits
@@ -44,15 +44,15 @@ def prepare_post(
 ) -> Prepared:
     """Make a post's code show its error. It runs, but only through `pool`. `name` is for errors."""
     parts = separate(text)
-    target = target_of(parts.errors[-1] if parts.errors else None, expect)
+    goal = goal_of(parts.errors[-1] if parts.errors else None, expect)
     statements, notes = find_statements(parts.rows, name)
     if not statements:
         raise InputError("holds no Python code; for an error alone, try `reprogen explain`", name)
     if len(parts.errors) > 1 and not expect:
         notes.append("The post shows several errors; took the last. Choose another with --expect.")
-    message = target.message if target else ""
-    spared = target.missing_names if target else set()
-    filler = Filler(name, pool, inputs, target, parts.text, is_post=True, args=args)
+    message = goal.message if goal else ""
+    spared = goal.missing_names if goal else set()
+    filler = Filler(name, pool, inputs, goal, parts.text, is_post=True, args=args)
 
     def read(version: _Version) -> tuple[Candidate, list[str]]:
         code = source(version.statements, version.reading.depths)
@@ -64,14 +64,14 @@ def prepare_post(
     likeliest, *others = _versions(statements, message, spared | set(inputs), name)
     first, first_notes = read(likeliest)
     found = first.search.fit()
-    if first.search.hits(found) or (target and target.needs_a_gpu and found.runs_on):
+    if first.search.hits(found) or (goal and goal.needs_a_gpu and found.runs_on):
         return filler.finish(first, first_notes)
 
     rival: _Version | None = None
     deadline = time.monotonic() + _MAX_SECONDS
     for version in others[:_MAX_READINGS]:
         is_plausible = version.reading.cost <= _PLAUSIBLE
-        if time.monotonic() > deadline or not (target or is_plausible):
+        if time.monotonic() > deadline or not (goal or is_plausible):
             break
         try:
             candidate, repairs = read(version)
@@ -83,16 +83,14 @@ def prepare_post(
         ):
             continue
         attempt = candidate.search.fit(found.guess)
-        if candidate.search.hits(attempt) or (
-            target and target.needs_a_gpu and attempt.runs_on and is_plausible
-        ):
+        if candidate.search.hits(attempt) or (goal and goal.needs_a_gpu and attempt.runs_on and is_plausible):
             choice = f"Of several readings of line {version.reading.doubt}, took the one that fits the error."
             return filler.finish(candidate, [*repairs, choice])
         if rival is None and is_plausible and _differs(attempt, found):
             rival = version
     found = first.search.provoke()
     if rival and not first.search.hits(found):
-        test = f"none gives {target}" if target else "the post shows no error to tell which is right"
+        test = f"none gives {goal}" if goal else "the post shows no error to tell which is right"
         cause = f"the {rival.doubt} of this line is in doubt: its readings end differently, and {test}"
         raise InputError(f"{cause}; correct the line, or give --expect or --input", name, rival.reading.doubt)
     return filler.finish(first, first_notes)
@@ -129,9 +127,9 @@ def _repairs(statements: Sequence[Statement], version: _Version) -> list[str]:
 
 
 def _differs(attempt: Attempt, other: Attempt) -> bool:
-    """A reading that leaves a name without a value cannot be the author's."""
+    """Whether a reading ends differently. One that leaves a name without a value cannot be the author's."""
     if attempt.error and "NameError" in attempt.error.bases:
         return False
-    return (attempt.error and Target.recorded(attempt.error)) != (
-        other.error and Target.recorded(other.error)
-    )
+    if attempt.error and other.error:
+        return not Target.recorded(other.error).matches(attempt.error)
+    return bool(attempt.error or other.error)

@@ -102,7 +102,7 @@ def test_an_error_that_needs_a_gpu_leaves_a_script_to_hand_on(pool):
     prepared = prepare(pool, (POSTS / "two-devices.md").read_text(encoding="utf-8"))
     assert "needs a GPU" in prepared.unconfirmed
     assert outcome_of(pool, prepared).passed
-    assert "'cuda' if torch.cuda.is_available() else 'cpu'" in prepared.text
+    assert '"cuda" if torch.cuda.is_available() else "cpu"' in prepared.text
     assert "loss.backward()" in prepared.text
     assert not re.search("secret|Unused|wandb|range\\(40\\)", prepared.text)
 

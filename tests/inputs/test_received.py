@@ -2,9 +2,13 @@
 
 import json
 
+import pytest
 from support import cli, write
 
 import reprogen
+from reprogen.errors import InputError
+
+pytestmark = pytest.mark.slow
 
 POST = """
 Why does this fail?
@@ -41,8 +45,10 @@ def test_a_post_on_stdin_has_its_guess_labelled(tmp_path):
 
 
 def test_a_post_runs_under_the_guard_from_the_first_run(tmp_path, shared_pool):
-    post = f"```python\nimport torch\nopen({str(tmp_path / 'made')!r}, 'w')\ntorch.ones(2).view(3)\n```"
-    assert reprogen.generate(text=post, cwd=tmp_path).status in ("confirmed", "unconfirmed")
+    # `open` and `torch.save` would be given another path beforehand, and never meet the guard.
+    post = f"```python\nfrom pathlib import Path\nPath({str(tmp_path / 'made')!r}).write_text('x')\n```"
+    with pytest.raises(InputError, match="may not write"):
+        reprogen.generate(text=post, cwd=tmp_path)
     assert not (tmp_path / "made").exists()
 
 

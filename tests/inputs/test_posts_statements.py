@@ -11,9 +11,6 @@ from reprogen.inputs.posts.indent import as_written, readings, source
 from reprogen.inputs.posts.separate import separate
 from reprogen.inputs.posts.stars import versions
 from reprogen.inputs.posts.statements import find_statements
-from reprogen.model import Raised
-from reprogen.oracle.posted import target_of
-from reprogen.prepared import PostedError
 
 
 def code_of(post):
@@ -81,52 +78,3 @@ def test_code_beyond_repair_is_named(post, line):
     with pytest.raises(InputError) as caught:
         code_of(post)
     assert caught.value.line == line
-
-
-@pytest.mark.parametrize(
-    ("post", "error"),
-    [
-        ("I get `KeyError: 'a'` every time.", "KeyError: 'a'"),
-        ("> **RuntimeError**: got ‘Long’ for my\\_x", "RuntimeError: got 'Long' for my_x"),  # noqa: RUF001
-        (
-            "[rank0]: torch.OutOfMemoryError: CUDA out of memory.",
-            "torch.OutOfMemoryError: CUDA out of memory.",
-        ),
-        (
-            "TypeError: Caught TypeError in worker 0.\n"
-            "Original Traceback (most recent call last):\nTypeError: no",
-            "TypeError: no",
-        ),
-        (
-            "RuntimeError: Error(s) in loading:\n\tsize mismatch",
-            "RuntimeError: Error(s) in loading: size mismatch",
-        ),
-        ("It says Target 3 is out of bounds.", "Target 3 is out of bounds."),
-    ],
-)
-def test_the_posted_error_is_found(post, error):
-    assert str(separate(post).errors[-1]) == error
-
-
-@pytest.mark.parametrize(
-    ("posted", "raised", "is_same"),
-    [
-        ("Target 5 is out of bounds. Why?", "Target 5 is out of bounds.", True),
-        ("Target 5 is out of bounds.", "Target 51 is out of bounds.", False),
-        (
-            "size mismatch, m1: [4 x 8], m2: [6 x 2]",
-            "mat1 and mat2 shapes cannot be multiplied (4x8 and 6x2)",
-            True,
-        ),
-        (
-            "size mismatch, m1: [4 x 8], m2: [6 x 2]",
-            "mat1 and mat2 shapes cannot be multiplied (4x7 and 6x2)",
-            False,
-        ),
-        ("expected scalar type Long but found Float", "expected dtype Long or Byte, but got Float", True),
-        ("expected scalar type Long but found Float", "expected dtype Double but got Float", False),
-        ("CUDA error: device-side assert triggered", "index out of range in self", True),
-    ],
-)
-def test_what_counts_as_the_posted_error(posted, raised, is_same):
-    assert target_of(PostedError("RuntimeError", posted), None)(Raised("RuntimeError", raised)) is is_same

@@ -1,0 +1,69 @@
+"""The error that the guesses aim at, and what its words tell about the inputs."""
+
+import re
+from dataclasses import dataclass
+
+from ...knowledge import torch_errors
+from ...model import Raised
+from ...oracle.messages import dtypes_in, headline, known_rewording, numbers_in, plain, start_alike
+from ...oracle.target import Target, is_quoted
+from ...prepared import PostedError
+from . import libraries
+
+_TELLING_LENGTH = 12  # a shorter text may stand in another message by chance
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A posted error or an `--expect` pattern. Its `target` alone decides whether an error is the same."""
+
+    target: Target
+    posted: PostedError | None
+    pattern: str | None  # it overrides the posted error
+
+    def __str__(self) -> str:
+        return f"an error that matches {self.pattern}" if self.pattern else "the posted error"
+
+    @property
+    def message(self) -> str:
+        """As much of the message as is known. A pattern is mostly its own text."""
+        if not self.pattern:
+            return self.target.message
+        text = re.sub(r"\\(\W)", r"\1", re.sub(r"\\d[+*]?", "0", self.pattern)).strip("^$")
+        return re.sub(r"^[\w.]+Error: ", "", text)
+
+    @property
+    def missing_names(self) -> set[str]:
+        """The names or packages whose very lack is the error, and which must therefore stay missing."""
+        return set(re.findall(r"(?:\bname|No module named) '(\w+)", self.message))
+
+    @property
+    def needs_a_gpu(self) -> bool:
+        """Whether it speaks of a GPU, and the CPU has no like check."""
+        message = self.message
+        is_about_dtypes = re.search(torch_errors.DTYPE_CLASH, message) and len(dtypes_in(message)) > 1
+        return bool(libraries.GPU_WORDS.search(message)) and not (is_about_dtypes or known_rewording(message))
+
+    def is_reworded(self, error: Raised) -> bool:
+        """Whether an error is the posted one in other words."""
+        return not self.pattern and self.target.matches(error) and not is_quoted(self.target, error)
+
+    def differences(self, error: Raised) -> list[tuple[int, int]] | None:
+        """Each number that differs, with the wanted one; None if the error differs in more than numbers."""
+        ours, theirs = headline(error.message), self.message
+        our_form, their_form = (re.sub(r"\d+", "0", plain(text)) for text in (ours, theirs))
+        found = numbers_in(ours)
+        is_same_check = known_rewording(ours) and known_rewording(ours) == known_rewording(theirs)
+        if len(their_form) > _TELLING_LENGTH and their_form in our_form:
+            found = found[len(numbers_in(our_form.partition(their_form)[0])) :]
+        elif not (start_alike(our_form, their_form) or is_same_check):
+            return None
+        pairs = zip(found, numbers_in(theirs), strict=False)
+        return [(number, wanted) for number, wanted in pairs if number != wanted and wanted]
+
+
+def goal_of(posted: PostedError | None, expect: str | None) -> Goal | None:
+    """What to aim at, if anything is known. Raises InputError for a bad pattern."""
+    if expect:
+        return Goal(Target.matching(expect), posted, expect)
+    return Goal(Target.posted(posted.type, posted.message), posted, None) if posted else None
