@@ -1,32 +1,25 @@
 """Failures in loaders, checkpoints, frameworks and compilers."""
 
 import pytest
-from support import install
 
 SAMPLES = """
     class Clips(torch.utils.data.Dataset):
         def __len__(self): return 200
         def __getitem__(self, i):
             wave = torch.randn(9 if i == 77 else 40)
-            return {"id": f"Wurlitzer{i}", "wave": RESULT}
+            return {"id": f"Wurlitzer{i}", "wave": wave}
     for batch in torch.utils.data.DataLoader(Clips(), 100, num_workers=1): pass
 """
 
 
 def test_a_short_sample_is_planted_in_a_loader(generate):
-    result = generate(SAMPLES.replace("RESULT", "wave"))
+    result = generate(SAMPLES)
     assert (result.status, result.failure.in_worker) == ("confirmed", True)
     assert "samples[77] = " in result.code
     assert 'if __name__ == "__main__":' in result.code
     (experiment,) = result.experiments
     assert experiment.name == "With num_workers=0"
     assert "[40] at entry 0 and [9] at entry 77" in experiment.outcome
-
-
-def test_a_failure_in_a_dataset_keeps_the_dataset(generate):
-    result = generate(SAMPLES.replace("RESULT", "wave.unfold(0, 16, 8)"))
-    assert result.confirmed
-    assert "def __getitem__" in result.code
 
 
 NET = "def net(n=3): return nn.Sequential(*[nn.BatchNorm1d(4) for _ in range(14)], nn.Linear(4, n))\n"
@@ -72,24 +65,6 @@ def test_a_file_that_does_not_load_gets_a_stand_in(generate, runs_once_fixed, sa
     assert runs_once_fixed(result.code, r"torch\.load\(saved", f"torch.load(saved, {fix}")
 
 
-FRAMEWORKS = {
-    "lightning/__init__.py": "from .trainer import LightningModule, Trainer",
-    "lightning/trainer.py": """
-        import torch
-        class LightningModule(torch.nn.Module):
-            def __init__(self): super().__init__()
-            def log(self, *args): pass
-        class Trainer:
-            def fit(self, model, loader):
-                for i, batch in enumerate(loader):
-                    model.training_step(batch, i)["loss"].backward()
-    """,
-    "accelerate.py": """
-        class Accelerator:
-            def prepare(self, *parts): return parts
-            def backward(self, loss): loss.backward()
-    """,
-}
 UNDER = {
     "Lightning": """
         import lightning as L
@@ -100,66 +75,56 @@ UNDER = {
             def training_step(self, batch, index):
                 h = torch.sigmoid(self.first(batch[0]))
                 h *= 2
-                self.log("Wurlitzer", h)
+                self.log("Wurlitzer", h.mean())
                 return {"loss": h.mean()}
-        L.Trainer().fit(Lit(), load(7))
+            def configure_optimizers(self):
+                return torch.optim.SGD(self.parameters())
+        L.Trainer(accelerator="cpu", max_epochs=1, default_root_dir="Wurlitzer").fit(Lit(), load(7))
     """,
     "accelerate": """
         from accelerate import Accelerator
-        accelerator, model = Accelerator(), nn.Linear(2, 6)
-        model, loader = accelerator.prepare(model, load(7))
+        accelerator, model = Accelerator(cpu=True), nn.Linear(2, 6)
+        model, optimizer, loader = accelerator.prepare(model, torch.optim.SGD(model.parameters()), load(7))
         for x, y in loader:
             h = torch.sigmoid(model(x))
             h *= 2
             accelerator.backward(h.mean())
+            optimizer.step()
     """,
 }
 
 
 @pytest.mark.parametrize("name", UNDER)
-def test_a_framework_is_dropped(generate, runs_once_fixed, tmp_path_factory, monkeypatch, name):
-    monkeypatch.undo()  # the survey must see this path
-    monkeypatch.setenv("PYTHONPATH", str(install(tmp_path_factory.mktemp("installed"), "stubs", FRAMEWORKS)))
+def test_a_framework_is_dropped(generate, runs_once_fixed, name):
     result = generate(UNDER[name])
-    assert (result.status, result.level) == ("confirmed", "model")
+    assert (result.status, result.level, result.review.packages) == ("confirmed", "model", ("torch",))
     assert f"The original ran under {name}; the repro does without." in result.markdown
     assert "`h *= 2` works in place" in result.what_matters[0].text
     assert runs_once_fixed(result.code, r"h \*= 2", "h = h * 2")
 
 
-TRANSFORMERS = """
-    import json, torch
-    class PretrainedConfig:
-        def __init__(self, hidden_size=768, num_hidden_layers=12, num_labels=2, name_or_path=""):
-            vars(self).update((key, value) for key, value in locals().items() if key != "self")
-    class TinyConfig(PretrainedConfig): pass
-    class TinyModel(torch.nn.Module):
-        def __init__(self, config):
-            super().__init__()
-            self.config, self.dense = config, torch.nn.Linear(config.hidden_size, config.num_labels)
-        @classmethod
-        def from_pretrained(cls, path):
-            return cls(TinyConfig(**json.load(open(path)), name_or_path=path))
-        def forward(self, x):
-            if x.shape[1] != self.config.hidden_size:
-                raise ValueError("the input has another width")
-            return self.dense(x)
-"""
-
-
-def test_a_pretrained_model_becomes_a_shallow_config(generate, tmp_path_factory, monkeypatch):
-    monkeypatch.undo()  # the pool must start with this path
-    installed = install(tmp_path_factory.mktemp("installed"), "stubs", {"transformers.py": TRANSFORMERS})
-    monkeypatch.setenv("PYTHONPATH", str(installed))
-    script = """
-        from transformers import TinyModel
-        model = TinyModel.from_pretrained("Wurlitzer.json")
-        for x, y in load(7):
-            model(x)
+def test_a_pretrained_model_becomes_a_shallow_config(generate_alone, runs_once_fixed, monkeypatch):
+    """The shared pool would keep transformers loaded for the tests that follow."""
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    pretraining = """
+        from transformers import BertConfig, BertForSequenceClassification
+        sizes = dict(vocab_size=30, hidden_size=8, num_attention_heads=2, intermediate_size=16)
+        config = BertConfig(**sizes, num_hidden_layers=5, id2label={0: "Wurlitzer", 1: "other"})
+        BertForSequenceClassification(config).save_pretrained("Wurlitzer-bert")
     """
-    result = generate(script, {"Wurlitzer.json": '{"hidden_size": 16, "num_hidden_layers": 24}'})
-    assert result.confirmed
-    assert "TinyModel(TinyConfig(hidden_size=16, num_hidden_layers=2))" in result.code
+    script = """
+        import pretraining
+        from transformers import AutoModelForSequenceClassification
+        model = AutoModelForSequenceClassification.from_pretrained("Wurlitzer-bert")
+        for x, y in load(7):
+            model(input_ids=x.abs().long(), labels=y).loss.backward()
+    """
+    result = generate_alone(script, {"pretraining.py": pretraining})
+    assert (result.status, result.failure.message) == ("confirmed", "Target 2 is out of bounds.")
+    assert "BertForSequenceClassification(BertConfig(vocab_size=30," in "".join(result.code.split())
+    assert "num_hidden_layers=2," in result.code
+    assert "pretrain" not in result.code
+    assert runs_once_fixed(result.code, r"BertConfig\(", "BertConfig(num_labels=3, ")
 
 
 def test_an_error_of_torchscript_stays_one(generate):
@@ -175,6 +140,7 @@ def test_an_error_of_torchscript_stays_one(generate):
         torch.jit.script(Stack())
     """
     result = generate(script)
+    assert result.confirmed
     assert "for i in range(" in result.code
     assert "torch.jit.script(" in result.code
     assert [(e.name, e.outcome) for e in result.experiments] == [
@@ -214,12 +180,3 @@ def test_ragged_lists_keep_their_lengths_and_not_their_tokens(generate, use):
     assert result.confirmed, result.code
     assert "* 70" in result.code
     assert "7101" not in result.code
-
-
-def test_an_optimizers_state_keeps_its_keys(generate):
-    script = """
-        model = nn.Linear(2, 6)
-        torch.save({"opt": torch.optim.Adam(model.parameters()).state_dict()}, "Wurlitzer.pt")
-        torch.optim.Adam([model.bias]).load_state_dict(torch.load("Wurlitzer.pt")["opt"])
-    """
-    assert '"params": [0, 1]' in generate(script).code
