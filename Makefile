@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lint samples bench
+.PHONY: demo test quick lint samples recordings bench
 
 demo: $(VENV)/.ready
 	mkdir -p build
@@ -35,6 +35,11 @@ samples: $(VENV)/.ready
 	for project in samples/*/project; do \
 		(cd $$project && $(abspath $(BIN))/python -m reprogen train.py -q --out ../repro.py) || exit 1; \
 	done
+
+# Rewrites the runs that tests/stored.py keeps beside the tests.
+recordings: $(VENV)/.ready
+	rm -f tests/*/test_*.jsonl
+	RECORD=1 $(BIN)/pytest $$(grep -l StoredPool tests/*/test_*.py)
 
 $(VENV)/.ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
