@@ -92,7 +92,7 @@ class Notes:
 
 
 @pytest.mark.parametrize("workers", [0, 1])
-def test_a_late_odd_sample_is_reproduced(generate, workers):
+def test_a_late_odd_sample_is_reproduced(generate, runs_once_fixed, workers):
     result = generate(f"""
         def read(i):
             return torch.randn(9 if i == 4321 else 40)
@@ -103,4 +103,6 @@ def test_a_late_odd_sample_is_reproduced(generate, workers):
         for batch in torch.utils.data.DataLoader(Clips(), 100, num_workers={workers}): pass
     """)
     assert (result.status, result.level) == ("confirmed", "model")
+    assert "def __getitem__" in result.code
     assert "(9)" in result.code
+    assert runs_once_fixed(result.code, r"unfold\(0, 16", "unfold(0, 8"), result.code

@@ -1,5 +1,7 @@
 """Failures whose cause lies further back than the failing batch shows. The user's fix must still apply."""
 
+import re
+
 import pytest
 
 # For each: the script, the user's fix, and what the report must hold.
@@ -168,12 +170,15 @@ def test_the_cause_is_in_the_repro(generate, runs_once_fixed, script, fix, keeps
     assert runs_once_fixed(result.code, *fix), result.code
 
 
-def test_an_optimizers_state_keeps_its_groups(generate, runs_once_fixed):
+def test_an_optimizers_state_keeps_its_groups_and_their_keys(generate, runs_once_fixed):
     script = """
         model = nn.Linear(2, 6)
         groups = [{"params": [model.weight]}, {"params": [model.bias]}]
-        torch.save(torch.optim.SGD(groups).state_dict(), "Wurlitzer.pt")
-        torch.optim.SGD([model.weight]).load_state_dict(torch.load("Wurlitzer.pt"))
+        torch.save({"opt": torch.optim.SGD(groups).state_dict()}, "Wurlitzer.pt")
+        torch.optim.SGD([model.weight]).load_state_dict(torch.load("Wurlitzer.pt")["opt"])
     """
     fix = r"SGD\(\[model.weight\]\)", 'SGD([{"params": [model.weight]}, {"params": [model.bias]}])'
-    assert runs_once_fixed(generate(script).code, *fix)
+    result = generate(script)
+    assert result.confirmed
+    assert re.findall(r'"params": (\[.*?\])', result.code) == ["[0]", "[1]"]
+    assert runs_once_fixed(result.code, *fix)

@@ -1,8 +1,10 @@
 """Devices. The tests marked `gpu` need one; the rest check the code that would run there."""
 
+import sys
+
 import pytest
 import torch
-from reprogen.oracle.signature import signature
+from support import install, new_environment, site_of
 
 from reprogen.child import environment
 from reprogen.finish.devices import on_device
@@ -10,7 +12,8 @@ from reprogen.finish.experiments import variations
 from reprogen.model import Frame, Raised
 from reprogen.oracle.kinds.device_assert import is_asynchronous
 from reprogen.report.layout import format_program
-from reprogen.runner.pool import Job
+from reprogen.runner.interpreter import survey
+from reprogen.runner.pool import Job, Pool
 from reprogen.syntax.build import parse
 from reprogen.syntax.program import Marks, Program
 
@@ -47,13 +50,9 @@ def test_the_experiments_for_a_gpu():
     assert 'autocast("cuda", enabled=False)' in found["With autocast off"]
 
 
-def test_the_figures_and_place_of_a_lack_of_memory_do_not_count():
-    def error(size, function):
-        message = f"CUDA out of memory. Tried to allocate {size}. GPU 0 has a total capacity of 7 GiB"
-        return Raised("torch.OutOfMemoryError", message, (Frame("torch.nn", function, 1),))
-
-    assert signature(error("2.00 GiB", "forward")) == signature(error("20.00 MiB", "relu"))
-    assert not is_asynchronous(error("1 GiB", "forward"))
+def test_a_lack_of_memory_needs_no_second_run():
+    message = "CUDA out of memory. Tried to allocate 1 GiB. GPU 0 has a total capacity of 7 GiB"
+    assert not is_asynchronous(Raised("torch.OutOfMemoryError", message, (Frame("torch.nn", "forward", 1),)))
 
 
 def test_settings_that_pick_kernels_are_recorded(monkeypatch):
@@ -66,17 +65,63 @@ def test_settings_that_pick_kernels_are_recorded(monkeypatch):
         } <= set(environment.settings())
 
 
-def test_a_setting_that_a_library_made_is_carried_over(generate):
+def test_a_setting_that_a_library_made_is_carried_over(generate, runs_once_fixed):
     script = """
         exec("torch.use_deterministic_algorithms(True)")
         for x, y in load(4):
             x.put_(y, x[:, 0].clone())
     """
-    assert "torch.use_deterministic_algorithms(True)" in generate(script).code
+    result = generate(script)
+    assert result.confirmed
+    assert runs_once_fixed(result.code, r"torch\.use_deterministic_algorithms\(True\)", "")
 
 
-def test_the_warm_server_has_not_touched_cuda(pool):
-    assert pool.run([Job("import torch\nassert not torch.cuda.is_initialized()", 60)])[0].passed
+# A CPU build never starts CUDA. In this one, as in a GPU build, a fork cannot use what its parent started.
+WITH_CUDA = {
+    "torch/__init__.py": """
+        import os
+        from unittest.mock import MagicMock
+        from . import cuda
+        importer, rest = os.getpid(), MagicMock()
+        def __getattr__(name):
+            return getattr(rest, name)
+    """,
+    "torch/cuda.py": """
+        import os
+        owner = None
+        def is_initialized():
+            return owner == os.getpid()
+        def init(*args):
+            global owner
+            owner = owner or os.getpid()
+            if not is_initialized():
+                raise RuntimeError("Cannot re-initialize CUDA in forked subprocess")
+        def __getattr__(name):
+            return init
+    """,
+    "kernels.py": "import torch\ntorch.cuda.init()",
+}
+
+
+@pytest.fixture
+def cuda_pool(tmp_path):
+    install(site_of(new_environment(tmp_path / "env")), "torch", WITH_CUDA)
+    (tmp_path / "scratch").mkdir()
+    with Pool(survey(str(tmp_path / "env/bin/python"), tmp_path, []), tmp_path / "scratch", []) as pool:
+        yield pool
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_a_fork_of_the_warm_server_can_start_cuda(cuda_pool):
+    code = "import os, torch\nassert torch.importer != os.getpid(), 'not a fork'\ntorch.cuda.init()"
+    (outcome,) = cuda_pool.run([Job(code, 60, probes=False)])
+    assert outcome.passed, outcome.error
+
+
+def test_candidates_can_start_cuda_after_the_server_has_loaded_a_library_that_does(cuda_pool):
+    job = Job("import kernels, torch\ntorch.cuda.init()", 60, probes=False)
+    outcomes = [cuda_pool.run([job])[0] for _ in range(4)]
+    assert [outcome.summary for outcome in outcomes] == ["runs without an error"] * 4
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

@@ -19,19 +19,22 @@ TRAINING = """
 """
 
 
-def test_levels_from_one_recording(generate, tmp_path):
+def test_levels_from_one_recording(generate, runs_once_fixed, tmp_path):
+    fix = r"Linear\(7, 3", "Linear(6, 3"
     whole = generate(TRAINING, level="script", save="run.json")
-    assert (whole.level, whole.cause_kept) == ("script", True)
+    assert (whole.status, whole.level, whole.cause_kept) == ("confirmed", "script", True)
     for part in ("def accuracy", "optimizer.step()", "for epoch in range(3)"):
         assert part in whole.code
+    assert runs_once_fixed(whole.code, *fix), whole.code
 
     alone = reprogen.generate(recording="run.json", cwd=tmp_path, level="op")
-    assert (alone.level, alone.cause_kept) == ("op", False)
+    assert (alone.status, alone.level, alone.cause_kept) == ("confirmed", "op", False)
     assert "layer = nn.Linear(7, 3)" in alone.code
     assert alone.lines <= 5
+    assert runs_once_fixed(alone.code, *fix), alone.code
 
 
-def test_an_operation_keeps_its_autocast(generate):
+def test_an_operation_keeps_its_autocast(generate, runs_once_fixed):
     script = """
         for x, y in load(7):
             with torch.autocast("cpu", dtype=torch.bfloat16):
@@ -39,9 +42,11 @@ def test_an_operation_keeps_its_autocast(generate):
                 torch.zeros(21, 6)[y] = h
     """
     result = generate(script)
+    assert result.confirmed
     assert [(e.name, e.outcome) for e in result.experiments] == [
         ("With autocast off", "runs without an error")
     ]
+    assert runs_once_fixed(result.code, r"(?m)\] = (.+)$", r"] = \1.float()"), result.code
 
 
 SINGULAR = {

@@ -159,7 +159,8 @@ def test_an_id_that_torch_quotes_is_coarsened(generate):
 
 def test_a_misspelt_option_in_a_table_of_settings_stays(tmp_path, bare):
     write(tmp_path, {"s.py": "config = {'schedule': 'cosin'}\n{'linear': 1}[config['schedule']]"})
-    assert reprogen.generate("s.py", cwd=tmp_path, python=bare).failure.message == "'cosin'"
+    result = reprogen.generate("s.py", cwd=tmp_path, python=bare)
+    assert (result.status, result.failure.message) == ("confirmed", "'cosin'")
 
 
 def test_a_checkpoint_keeps_only_customary_names(generate):
@@ -195,7 +196,9 @@ def test_what_the_failure_needs_stays_and_the_review_lists_all_that_is_left(gene
                 return nn.functional.mse_loss(pooled, batch["scan"][0], reduction="meen")
         Scorer()({"scan": torch.ones(2, 3) * 0.1234567})
     """
-    review = generate(script, level="script").review
+    result = generate(script, level="script")
+    assert result.confirmed
+    review = result.review
     assert (review.strings, review.names) == (('"scan"', '"meen"'), ("Scorer",))
     assert (set(review.variables), review.packages) == ({"batch", "pooled"}, ("torch",))
 

@@ -224,7 +224,8 @@ def test_a_record_in_the_message_stays_private(generate):
         for line in open("Wurlitzer.csv"):
             torch.tensor(ids[line.split(",")[0]])
     """
-    assert generate(script).failure.type == "KeyError"
+    result = generate(script)
+    assert (result.status, result.failure.type) == ("confirmed", "KeyError")
 
 
 SAVED = "if True:\n    größe = [3]; ñ = größe[4]  # é\n"
@@ -256,10 +257,11 @@ def test_a_module_with_relative_imports(tmp_path, shared_pool):
     assert (result.status, body(result.code)) == ("confirmed", "[1][7]\n")
 
 
-def test_an_editable_install_under_the_project(tmp_path, shared_pool, monkeypatch):
+def test_an_editable_install_under_the_project(tmp_path, bare, monkeypatch):
     files = {"src/app/__init__.py": "def pick(i):\n    return [1][i]", "train.py": "import app\napp.pick(3)"}
     monkeypatch.setenv("PYTHONPATH", str(write(tmp_path, files) / "src"))
-    assert body(reprogen.generate("train.py", cwd=tmp_path).code) == "[1][3]\n"
+    result = reprogen.generate("train.py", cwd=tmp_path, python=bare)
+    assert (result.status, body(result.code)) == ("confirmed", "[1][3]\n")
 
 
 def test_an_import_that_fails_is_its_own_repro(generate):
