@@ -18,8 +18,8 @@ END_TO_END = (
     "tests/job/",
     "tests/cli/",
     "tests/child/test_observe.py",
-    "tests/checks/test_check_run.py",
-    "tests/checks/test_real_pre_commit.py",
+    "tests/checks/test_check_run_option.py",
+    "tests/checks/test_pre_commit_hook.py",
     "tests/inputs/test_received_job.py",
     "tests/test_packaging.py",
 )

@@ -10,6 +10,8 @@ from textwrap import dedent
 
 ROOT = Path(__file__).parent.parent
 REPROGEN = [sys.executable, "-m", "reprogen"]
+# For a script that must get going before it times out: try each, until one is long enough for this machine.
+TIMEOUTS = (1, 5, 30)
 
 
 def write(folder, files):

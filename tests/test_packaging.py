@@ -6,7 +6,7 @@ import sys
 import sysconfig
 
 import pytest
-from support import ROOT, run
+from support import ROOT, run, write
 
 SHIPPED = ("pyproject.toml", "README.md", "reprogen")
 
@@ -41,7 +41,7 @@ def test_the_wheel(tmp_path, source):
     shutil.rmtree(source)
     environment = install(tmp_path, next(tmp_path.glob("*.whl")))
     assert list(environment.glob("lib/*/site-packages/reprogen/py.typed"))
-    project = shutil.copytree(ROOT / "samples/label-range/project", tmp_path / "project")
+    project = write(tmp_path / "project", {"train.py": "import torch\ntorch.ones(2) @ torch.ones(3)"})
     done = run([environment / "bin" / "reprogen", "train.py", "--report", "post.md"], project)
     assert done.returncode == 0, done.stderr
     assert (project / "repro.py").read_text() in (project / "post.md").read_text()

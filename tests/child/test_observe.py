@@ -176,19 +176,19 @@ def test_it_gets_what_the_shell_opened_for_it(tmp_path, bare):
     assert "read rows" in run(["bash", "-c", command], tmp_path).stderr
 
 
-def test_prompts_can_be_answered(tmp_path):
+def test_prompts_can_be_answered(tmp_path, bare):
     write(tmp_path, {"ask.py": 'print("hello", input("name? "))'})
-    assert "name? hello there" in cli(tmp_path, "ask.py", input="there\n").stderr
+    assert "name? hello there" in cli(tmp_path, "ask.py", "--python", bare, input="there\n").stderr
 
 
-def test_a_file_closes_when_its_last_name_goes(tmp_path):
+def test_a_file_closes_when_its_last_name_goes(tmp_path, bare):
     write(tmp_path, {"s.py": 'open("note", "w").write("kept")\nprint("read:", open("note").read())'})
-    assert "read: kept" in cli(tmp_path, "s.py").stderr
+    assert "read: kept" in cli(tmp_path, "s.py", "--python", bare).stderr
 
 
-def test_the_traceback_is_pythons_own(tmp_path):
+def test_the_traceback_is_pythons_own(tmp_path, bare):
     write(tmp_path, {"s.py": "def f(path):\n    return open(path).read()\nprint(f('gone.csv'))"})
-    assert run([sys.executable, "s.py"], tmp_path).stderr in cli(tmp_path, "s.py").stderr
+    assert run([bare, "s.py"], tmp_path).stderr in cli(tmp_path, "s.py", "--python", bare).stderr
 
 
 TRICKY = """

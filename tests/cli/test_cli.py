@@ -8,11 +8,10 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
-from support import REPROGEN, cli, run, write
+from support import REPROGEN, cli, new_environment, run, site_of, wait_until, write
 
 import reprogen
 from reprogen.cli import main
@@ -41,8 +40,8 @@ NEEDS_ITS_DATA = """
         ("import not_a_package", [], "missing_package", "not_a_package"),
     ],
 )
-def test_nothing_to_reproduce(tmp_path, script, flags, status, says):
-    done = cli(write(tmp_path, {"s.py": script}), "s.py", "--json", "-q", *flags)
+def test_nothing_to_reproduce(tmp_path, bare, script, flags, status, says):
+    done = cli(write(tmp_path, {"s.py": script}), "s.py", "--json", "-q", "--python", bare, *flags)
     assert (done.returncode, json.loads(done.stdout)["status"]) == (3, status)
     assert says in done.stderr
     assert not (tmp_path / "repro.py").exists()
@@ -73,7 +72,7 @@ def test_nothing_to_reproduce(tmp_path, script, flags, status, says):
         (["deep.ipynb"], "nested too deeply"),
     ],
 )
-def test_bad_input_is_refused_before_anything_runs(tmp_path, args, says):
+def test_bad_input_is_refused_before_anything_runs(tmp_path, monkeypatch, capsys, args, says):
     write(
         tmp_path,
         {"s.py": "open('ran', 'w')", "broken.py": "x = 1\nfor x in y\n", "imports.py": "import broken"},
@@ -82,9 +81,9 @@ def test_bad_input_is_refused_before_anything_runs(tmp_path, args, says):
     (tmp_path / "loop").symlink_to("loop")
     chain = {"cells": [{"cell_type": "code", "source": "x = " + "1 + " * 400 + "1"}]}
     write(tmp_path, {"chain.ipynb": json.dumps(chain), "deep.ipynb": "[" * 100_000})
-    done = cli(tmp_path, *args)
-    assert done.returncode == 2
-    assert says in done.stderr
+    monkeypatch.chdir(tmp_path)
+    assert main(args) == 2
+    assert says in capsys.readouterr().err
     assert not (tmp_path / "ran").exists()
 
 
@@ -181,11 +180,11 @@ def test_an_unconfirmed_attempt_is_marked_and_private(tmp_path, bare):
     assert "record.txt" not in repro + report
 
 
-def test_a_bug_of_ours_leaves_a_log(tmp_path, monkeypatch, capsys):
+def test_a_bug_of_ours_leaves_a_log(tmp_path, bare, monkeypatch, capsys):
     monkeypatch.chdir(write(tmp_path, {"s.py": FAILS}))
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr("reprogen.pipeline.Drafter", lambda *args: [][0])
-    assert main(["s.py", "-q"]) == 4
+    assert main(["s.py", "-q", "--python", bare]) == 4
     (log,) = tmp_path.glob("reprogen-bug-*.log")
     assert str(log) in capsys.readouterr().err
     assert "IndexError" in log.read_text()
@@ -262,10 +261,13 @@ SLOW = """
     ],
     ids=["SIGINT", "SIGTERM", "while the script runs"],
 )
-def test_an_interrupt_keeps_the_best_result_and_leaves_nothing(tmp_path, bare, script, stage, number):
+def test_an_interrupt_keeps_the_best_result_and_leaves_nothing(tmp_path, script, stage, number):
     write(tmp_path, {"project/s.py": script, "temp/.keep": ""})
+    # A confirming run never ends here, so the signal cannot come too late.
+    stall = "import sys, time; 'candidate' in sys.orig_argv and time.sleep(600)"
+    write(site_of(new_environment(tmp_path / "env")), {"stall.pth": stall})
     process = subprocess.Popen(
-        [*REPROGEN, "s.py", "--python", bare],
+        [*REPROGEN, "s.py", "--python", tmp_path / "env/bin/python"],
         cwd=tmp_path / "project",
         env=os.environ | {"TMPDIR": str(tmp_path / "temp")},
         stderr=subprocess.PIPE,
@@ -277,10 +279,7 @@ def test_an_interrupt_keeps_the_best_result_and_leaves_nothing(tmp_path, bare, s
     process.communicate()
     assert process.returncode == 130
     assert os.listdir(tmp_path / "temp") == [".keep"]
-    for _ in range(100):  # a killed process takes a moment to go
-        if processes_using(tmp_path):
-            time.sleep(0.1)
-    assert processes_using(tmp_path) == []
+    wait_until(lambda: processes_using(tmp_path) == [])  # a killed process takes a moment to go
     repro = tmp_path / "project" / "repro.py"
     assert repro.exists() == (stage == "Reducing")
     if repro.exists():

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import REPROGEN, cli, wait_until, write
+from support import REPROGEN, TIMEOUTS, cli, wait_until, write
 
 import reprogen
 
@@ -101,7 +102,11 @@ def test_the_next_job_removes_what_a_killed_one_left_but_not_a_running_ones(job,
 
 def test_a_timeout_interrupts_and_kills_only_after_the_grace(tmp_path, bare, monkeypatch):
     monkeypatch.setattr("reprogen.runner.observe.GRACE_SECONDS", 1)
-    result = reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": PATIENT}), python=bare, timeout=3)
+    write(tmp_path, {"s.py": PATIENT})
+    for timeout in TIMEOUTS:
+        result = reprogen.generate("s.py", cwd=tmp_path, python=bare, timeout=timeout)
+        if (tmp_path / "signals").exists():
+            break
     assert result.status == "timed_out"
     assert (tmp_path / "signals").read_text().split() == ["SIGINT"]
     assert not is_running((tmp_path / "pid").read_text())
@@ -109,7 +114,12 @@ def test_a_timeout_interrupts_and_kills_only_after_the_grace(tmp_path, bare, mon
 
 def test_a_timeout_interrupts_a_background_job_too(tmp_path, command):
     write(tmp_path, {"s.py": "import time\ntry: time.sleep(600)\nfinally: open('saved', 'w')"})
-    subprocess.run(["bash", "-c", f"{command} s.py --timeout 3 -q & wait"], cwd=tmp_path, check=True)
+    for timeout in TIMEOUTS:
+        subprocess.run(
+            ["bash", "-c", f"{command} s.py --timeout {timeout} -q & wait"], cwd=tmp_path, check=True
+        )
+        if (tmp_path / "saved").exists():
+            break
     assert (tmp_path / "saved").exists()
 
 
@@ -148,7 +158,7 @@ def at_a_terminal(folder, command, keys="", columns=80):
 
 @pytest.fixture
 def command(bare):
-    return f"{sys.executable} -m reprogen --python {bare}"
+    return shlex.join([*REPROGEN, "--python", bare])
 
 
 def test_it_keeps_its_terminal(tmp_path, command):
@@ -168,10 +178,10 @@ def test_a_terminal_is_asked_before_a_post_runs(tmp_path, command, form, answer,
     assert (tmp_path / "repro.py").exists() == (status == 0)
 
 
-def test_the_verdict_wraps_between_words(tmp_path, command):
+def test_the_verdict_wraps_between_words(tmp_path, bare, command):
     write(tmp_path, {"s.py": "sizes = [1]\nsizes[3]"})
     shown = at_a_terminal(tmp_path, f"{command} s.py", columns=40)[1].partition("\nConfirmed:")[2]
-    logged = cli(tmp_path, "s.py", *command.split()[-2:]).stderr.partition("\nConfirmed:")[2]
+    logged = cli(tmp_path, "s.py", "--python", bare).stderr.partition("\nConfirmed:")[2]
     assert max(map(len, shown.splitlines())) <= 40
     assert [word for word in shown.split() if not word.isdigit()] == [
         w for w in logged.split() if not w.isdigit()

@@ -67,9 +67,11 @@ def test_input_errors_say_where(tmp_path):
         reprogen.generate(tmp_path / "s.py", "--lr 3")
 
 
-def test_a_callbacks_own_error_is_not_taken_for_our_bug(tmp_path):
+def test_a_callbacks_own_error_is_not_taken_for_our_bug(tmp_path, bare):
     with pytest.raises(ZeroDivisionError):
-        reprogen.generate(write(tmp_path, {"s.py": FAILS}) / "s.py", progress=lambda progress: 1 / 0)
+        reprogen.generate(
+            write(tmp_path, {"s.py": FAILS}) / "s.py", python=bare, progress=lambda progress: 1 / 0
+        )
 
 
 def test_with_no_budget_the_draft_is_still_private_and_confirmed(tmp_path, bare):

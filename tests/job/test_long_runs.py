@@ -17,6 +17,7 @@ FAILS = COUNTED + "sizes = [3, 0]\n12 // sizes[1]\n"
 
 def test_a_recording_stands_in_for_the_run_until_a_source_changes(tmp_path, shared_pool):
     first = reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": FAILS}), save="run.json")
+    assert first.confirmed
     assert reprogen.generate(recording="run.json", cwd=tmp_path).code == first.code
     assert (tmp_path / "runs").read_text() == "."
     assert (tmp_path / "run.json").stat().st_mode & 0o077 == 0
@@ -106,7 +107,7 @@ def test_too_many_tensors_are_refused(generate, monkeypatch):
         generate("batch = next(iter(load(4)))\ntorch.stack(batch)")
 
 
-def test_without_fork_the_repro_is_the_same(tmp_path, monkeypatch):
+def test_without_fork_the_repro_is_the_same(tmp_path, bare, monkeypatch):
     monkeypatch.setattr("reprogen.job.Pool", partial(Pool, fork=False))
-    result = reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": FAILS}))
+    result = reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": FAILS}), python=bare)
     assert (result.status, body(result.code)) == ("confirmed", "12 // 0\n")

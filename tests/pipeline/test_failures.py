@@ -1,13 +1,19 @@
 """Every way to fail: crashes, caught errors, threads, processes, NaNs, warnings and luck."""
 
+import itertools
+
 import pytest
-from reprogen.oracle.signature import signature
-from support import body, write
+from support import TIMEOUTS, body, write
 
 import reprogen
 from reprogen.finish.seeding import steadied
-from reprogen.oracle.trial import Bench
-from reprogen.runner.pool import Job
+from reprogen.oracle.candidate_runner import CandidateRunner
+from reprogen.oracle.cause import Cause
+from reprogen.oracle.fault import FaultProperty
+from reprogen.oracle.oracle import Oracle
+from reprogen.oracle.reproduction import Reproduction, Unconfirmed
+from reprogen.runner.interpreter import survey
+from reprogen.runner.pool import Job, Pool
 from reprogen.syntax.build import parse
 from reprogen.syntax.program import Marks, Program
 
@@ -103,16 +109,21 @@ def test_a_warning_even_one_that_the_script_ignores(generate):
     assert 'warnings.filterwarnings("error", ".*target size")' in result.code
 
 
-def test_success_mentions_until_and_a_timeout_says_where(tmp_path, shared_pool):
-    write(tmp_path, {"ok.py": "", "slow.py": "import time\ndef wait():\n    time.sleep(600)\nwait()"})
-    assert "--until nan" in reprogen.generate("ok.py", cwd=tmp_path).reason
-    assert "in wait at slow.py:3" in reprogen.generate("slow.py", cwd=tmp_path, timeout=5).reason
+def test_success_mentions_until(tmp_path, bare):
+    assert "--until nan" in reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": ""}), python=bare).reason
 
 
-@pytest.mark.parametrize(("dice", "is_steady"), [("random", True), ("random.SystemRandom()", False)])
-def test_a_chancy_repro_is_seeded_or_counted(pool, dice, is_steady):
-    bench = Bench(pool, signature(pool.run([Job("[][0]", 30)])[0].error), {}, jobs=2)
-    program = Program(parse(f"import random\n[0][{dice}.randrange(8) == 0]"), Marks())
-    found = steadied(bench.once(program), bench)
-    assert (found.failed == found.runs) is is_steady
-    assert ("random.seed(" in found.trial.program.code) is is_steady
+def test_a_timeout_says_where(tmp_path, bare):
+    write(tmp_path, {"s.py": "import time\ndef wait():\n    time.sleep(600)\nwait()"})
+    results = (reprogen.generate("s.py", cwd=tmp_path, python=bare, timeout=each) for each in TIMEOUTS)
+    assert any("in wait at s.py:3" in result.reason for result in results)
+
+
+def test_a_repro_that_no_seed_steadies_is_counted_and_not_confirmed(tmp_path, bare):
+    program = Program(parse("import random\n[0][random.SystemRandom().randrange(4) == 0]"), Marks())
+    with Pool(survey(bare, tmp_path, []), tmp_path, []) as pool:
+        oracle = Oracle.of(pool.run([Job("[][0]", 30)])[0].error, CandidateRunner(pool, 2))
+        draft = next(trial for trial in map(oracle.once, itertools.repeat(program, 200)) if trial.same_error)
+        with pytest.raises(Unconfirmed, match=r"failed \d+ of \d+ runs") as raised:
+            steadied(Reproduction(draft, Cause(FaultProperty.OTHER, ""), oracle))
+    assert "seed(" not in raised.value.program.code

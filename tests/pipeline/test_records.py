@@ -3,7 +3,9 @@
 import re
 
 import pytest
-from support import body
+from support import body, write
+
+import reprogen
 
 
 @pytest.mark.parametrize("good_rows", [0, 300])
@@ -35,19 +37,26 @@ def test_ids_are_renumbered(generate, use):
 def test_a_number_that_the_failure_needs_stays_and_is_listed(generate):
     script = "import json\nfor row in json.load(open('people.json')):\n    torch.ones(3)[row[1]]"
     result = generate(script, {"people.json": RECORDS})
+    assert result.confirmed
     assert "1984" in result.review.numbers
     assert "48210" not in result.code
 
 
+def test_a_learning_rate_that_is_a_text_keeps_its_form(generate):
+    result = generate(
+        "text = open('cell').read()\ntorch.optim.SGD([torch.ones(1)], lr=text)", {"cell": "2.5e-4"}
+    )
+    assert result.confirmed
+    assert '"3e-4"' in result.code
+
+
 @pytest.mark.parametrize(
     ("use", "text", "stand_in"),
-    [
-        ("torch.optim.SGD([torch.ones(1)], lr=text)", "2.5e-4", '"3e-4"'),
-        ("float(text)", "73,519.42", '"11,111.11"'),
-        ("int(text)", "23/07/1984", '"11/11/1111"'),
-    ],
+    [("float(text)", "73,519.42", '"11,111.11"'), ("int(text)", "23/07/1984", '"11/11/1111"')],
 )
-def test_a_text_of_figures_keeps_its_form(generate, use, text, stand_in):
-    result = generate(f"text = open('cell').read()\n{use}", {"cell": text})
+def test_a_text_of_figures_keeps_its_form(tmp_path, bare, use, text, stand_in):
+    write(tmp_path, {"s.py": f"text = open('cell').read()\n{use}", "cell": text})
+    result = reprogen.generate("s.py", cwd=tmp_path, python=bare)
     assert result.confirmed
     assert stand_in in result.code
+    assert text not in result.markdown

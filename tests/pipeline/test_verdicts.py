@@ -5,17 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from reprogen.oracle.signature import signature
 from support import body, install, new_environment, run, site_of, write
 
 import reprogen
 from reprogen.cli import main
-from reprogen.finish.seeding import steadied
-from reprogen.oracle.trial import Bench
 from reprogen.runner.interpreter import active_python, survey
-from reprogen.runner.pool import Job
-from reprogen.syntax.build import parse
-from reprogen.syntax.program import Marks, Program
 
 
 def package(name):
@@ -96,11 +90,14 @@ def test_what_else_follows_hashes_is_not_confirmed(tmp_path, monkeypatch, bare, 
     assert not result.confirmed or "pop" not in result.code
 
 
-def test_a_repro_that_fails_nine_times_in_ten_is_not_confirmed(pool):
-    bench = Bench(pool, signature(pool.run([Job("[][0]", 30)])[0].error), {}, jobs=2)
-    # The first 8 seeds all fail.
-    program = Program(parse("import random\n[0][random.random() > 0.1]"), Marks())
-    assert "random.seed(" in steadied(bench.once(program), bench).trial.program.code
+def test_a_repro_that_fails_nine_times_in_ten_gets_a_seed(tmp_path, monkeypatch, bare):
+    # The script fails for certain, by a seed that the repro lacks. The first 8 seeds all fail too.
+    install(tmp_path / "lib", "seeding", {"seeding.py": "import random\nrandom.seed(0)"})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "lib"))
+    project = write(tmp_path / "project", {"s.py": "import random, seeding\n[0][random.random() > 0.1]"})
+    result = reprogen.generate("s.py", cwd=project, python=bare, level="script")
+    assert (result.status, result.review.packages) == ("confirmed", ())
+    assert "random.seed(" in result.code
 
 
 HANDLED = "import sys\ndef pick():\n    return [1][7]\n"
