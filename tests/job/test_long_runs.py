@@ -55,10 +55,10 @@ def test_saving_overwrites_no_other_file(tmp_path):
         reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": FAILS, "mine.json": "{}"}), save="mine.json")
 
 
-def test_a_bug_of_ours_keeps_the_recording(tmp_path, shared_pool, monkeypatch):
+def test_a_bug_of_ours_keeps_the_recording(tmp_path, pool, shared_pool, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     with monkeypatch.context() as broken, pytest.raises(reprogen.InternalError) as raised:
-        broken.setattr("reprogen.pipeline.Reducer", None)
+        broken.setattr(pool, "run", None)
         reprogen.generate("s.py", cwd=write(tmp_path, {"s.py": FAILS}))
     assert reprogen.generate(recording=raised.value.recording, cwd=tmp_path).confirmed
 
