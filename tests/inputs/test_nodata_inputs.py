@@ -1,13 +1,13 @@
 """The --input option."""
 
 import pytest
-import torch
 from excerpts import sketch_of
 
 from reprogen.errors import InputError
 from reprogen.inputs.nodata.inputs import parse_inputs
 from reprogen.inputs.nodata.listing import text_of
 from reprogen.inputs.nodata.sketch import Guess
+from reprogen.runner.pool import Job
 
 
 @pytest.mark.parametrize(
@@ -20,11 +20,9 @@ from reprogen.inputs.nodata.sketch import Guess
         ("a=float[]", "a.dim() == 0"),
     ],
 )
-def test_an_input_becomes_such_a_tensor(option, check):
-    torch.manual_seed(0)
-    names = {"torch": torch}
-    exec(text_of(sketch_of("a.float()", option).lines(Guess({}, {}), short=True)), names)
-    assert eval(check, names)
+def test_an_input_becomes_such_a_tensor(pool, option, check):
+    code = text_of(sketch_of("a.float()", option).lines(Guess({}, {}), short=True))
+    assert pool.run([Job(f"{code}assert {check}", 60, 0)])[0].passed
 
 
 @pytest.mark.parametrize(
