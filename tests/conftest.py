@@ -20,7 +20,7 @@ END_TO_END = (
     "tests/child/test_observe.py",
     "tests/checks/test_check_run_option.py",
     "tests/checks/test_pre_commit_hook.py",
-    "tests/inputs/test_received_job.py",
+    "tests/inputs/test_received.py",
     "tests/test_packaging.py",
 )
 
