@@ -34,7 +34,7 @@ def main(folder: str) -> NoReturn:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if (seed := config.seed) is not None:
         random.seed(seed)
-        when_imported("numpy.random", lambda dice: dice.seed(seed))  # or all forks would draw alike
+        when_imported("numpy.random", lambda module: module.seed(seed))  # or all forks would draw alike
         when_imported("torch", lambda torch: _hurry(torch, seed))
         os.environ["CUDA_LAUNCH_BLOCKING"] = "1"  # the confirming run has no seed, and is a stranger's
     if config.eager:

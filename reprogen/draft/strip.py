@@ -1,7 +1,7 @@
 """Make one draft: drop what never ran or belongs to the outside, and cut the rest loose from it."""
 
 import itertools
-from typing import Any
+from collections.abc import Sequence
 
 import libcst as cst
 
@@ -16,6 +16,7 @@ from ..syntax.tree import (
     Node,
     Statement,
     block,
+    blocks,
     dotted,
     find,
     operands,
@@ -88,7 +89,7 @@ class Stripper:
             if not cutter.clean(operand):
                 cutter.insist(operand)
         prelude = cutter.synthesiser.take_prelude()
-        for suite in _blocks(statement):
+        for suite in blocks(statement):
             self._block(suite)
         return [*prelude, statement]
 
@@ -123,7 +124,7 @@ class Stripper:
                 return [statement]
         kept = self._simple(statement)
         prelude = synthesiser.take_prelude()
-        for suite in _blocks(statement):
+        for suite in blocks(statement):
             self._block(suite)
         rebound = self._cutter.rebound(statement) if isinstance(statement, cst.Assign) else []
         return [*prelude, *kept, *rebound]
@@ -221,7 +222,7 @@ class Stripper:
         is_open = loop in self._stack.open
         stays = self._plan.whole or (loop not in self._stack.loops and (is_open or not is_long))
         if is_clean and (stays or (self._plan.steps >= Steps.EPOCHS and loops.can_stay(loop, program))):
-            self._unwrapped(_blocks(loop))
+            self._unwrapped(blocks(loop))
             return [*prelude, loop]
         cutter.guessed(loop)
         fewest = 2 if self._plan.whole and record else 1 if is_open else 0
@@ -262,31 +263,24 @@ class Stripper:
             )  # the script got over that error, so it is no part of this one
         if not handled:
             return self._unwrapped(
-                [b for b in _blocks(statement) if self._program.parent[b] not in statement.handlers]
+                [b for b in blocks(statement) if self._program.parent[b] not in statement.handlers]
             )
         for handler in statement.handlers:
             if handler not in handled:
                 self._changes[handler] = None
             elif handler.type and not self._cutter.clean(handler.type):
                 self._changes[handler.type] = cst.Name("Exception")
-        self._unwrapped([block for block in _blocks(statement) if self._ran(block)])
-        self._changes |= {s: None for b in _blocks(statement) if not self._ran(b) for s in statements(b)}
+        self._unwrapped([block for block in blocks(statement) if self._ran(block)])
+        self._changes |= {s: None for b in blocks(statement) if not self._ran(b) for s in statements(b)}
         return [statement]
 
-    def _unwrapped(self, blocks: "list[cst.BaseSuite] | list[Node]") -> list[Statement]:
-        for suite in blocks:
+    def _unwrapped(self, suites: Sequence[Node]) -> list[Statement]:
+        for suite in suites:
             self._block(suite)
-        return [statement for block in blocks for statement in statements(block)]
+        return [statement for block in suites for statement in statements(block)]
 
     def _ran(self, block: Node) -> bool:
         if self._program.mark(block).record or block in self._stack.open or self._plan.whole:
             return True
         function = self._program.enclosing(block, cst.FunctionDef)
         return self._compiled and function is not None and self._cutter.outside.may_be_compiled(function)
-
-
-def _blocks(statement: Statement) -> list[Node]:
-    """Its own blocks, not those of the statements in them."""
-    parts: list[Any] = [statement, *getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
-    parts += [part for name in ("orelse", "finalbody") if (part := getattr(statement, name, None))]
-    return [part.body for part in parts if isinstance(getattr(part, "body", None), cst.IndentedBlock)]

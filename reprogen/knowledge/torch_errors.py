@@ -1,5 +1,7 @@
 """What torch's error messages say, as regular expressions."""
 
+import re
+
 # Parts that differ between two runs of one bug, and what takes their place.
 NOISE = (
     (r"\b0x[0-9a-fA-F]+", "<address>"),
@@ -57,3 +59,27 @@ NO_PARAMETERS = r"empty parameter list"
 NO_VALUE = r"NoneType"
 NO_KEY = r"Missing key"
 NO_NAME = r"missing|no attribute|not defined"
+
+
+# Errors that name a size that was found and the one that was wanted, and others that data can bring about.
+SIZE_MISMATCHES = (
+    r"to have (?P<wanted>\d+) channels, but got (?P<found>\d+)",
+    r"\(\d+x(?P<found>\d+) and (?P<wanted>\d+)x",
+    r"Expected (?P<wanted>\d+), got (?P<found>\d+)",
+    r"contain (?P<found>\d+) elements not (?P<wanted>\d+)",
+    r"dimension of (?P<wanted>\d+), but got (?P<found>\d+)",
+    r"tensor a \((?P<found>\d+)\) must match the size of tensor b \((?P<wanted>\d+)",
+    r"tensor a \((?P<wanted>\d+)\) must match the size of tensor b \((?P<found>\d+)",
+    r"input batch_size \((?P<found>\d+)\) to match target batch_size \((?P<wanted>\d+)",
+)
+OUT_OF_RANGE = re.compile(r"out of (bounds|range)|between 0 and 1|Class values must")
+ABOUT_DATA = re.compile(
+    r"(?i)shape|size|dim|channel|type|\b\dD\b|out of (bounds|range)|unpack|indices|multi-target"
+)
+
+# Errors: of a build or a machine without CUDA, of any library that finds no GPU, and of a run on one.
+NO_CUDA = re.compile(r"not compiled with CUDA|no NVIDIA driver|No CUDA GPUs|_cuda_setDevice")
+NO_GPU = re.compile(rf"(?i){NO_CUDA.pattern}|\bno\b.*\b(gpu|accelerator)|CUDA.* not available")
+GPU_WORDS = re.compile(
+    r"(?i)cuda|cudnn|cublas|cufft|cusolver|nccl|\bgpu|\bmps\b|\bhip\b|unable to find an engine|same device"
+)

@@ -11,7 +11,7 @@ from ..oracle.cause import Cause
 from ..oracle.protection import Protection
 from ..oracle.trial import Trial
 from ..syntax.names import WorkingNames
-from ..syntax.tree import Expression, Node, Proposal, last_name, statements
+from ..syntax.tree import Expression, Node, Proposal, last_name, method
 from ..synth.redactor import Redactor
 from ..synth.values import Synthesiser
 
@@ -126,10 +126,3 @@ class Subject:
 
 
 Pass = Callable[[Subject], Iterator[Proposal]]
-
-
-def method(cls: cst.ClassDef, name: str) -> cst.FunctionDef | None:
-    """The class's own method of that name."""
-    return next(
-        (s for s in statements(cls.body) if isinstance(s, cst.FunctionDef) and s.name.value == name), None
-    )

@@ -1,9 +1,11 @@
-"""Name a random tensor after the code that it stands for."""
+"""Choose names for what is written: of random tensors, and of torch's functions."""
 
 import keyword
+from dataclasses import replace
 
 import libcst as cst
 
+from ..model import Definition
 from ..syntax.tree import Node
 
 
@@ -25,3 +27,14 @@ def hint_for(node: Node) -> str:
         case cst.Subscript(base) | cst.Attribute(base) | cst.Call(cst.Attribute(base)):
             return hint_for(base) if hint_for(base) not in ("self", "torch", "np") else "data"
     return "data"
+
+
+def under_its_public_name(definition: Definition) -> Definition:
+    """The definition as users spell it. torch's functions in C carry the names of private modules."""
+    if definition.name.startswith("_VariableFunctionsClass."):
+        return replace(definition, module="torch", name=definition.name.partition(".")[2])
+    return (
+        replace(definition, module="torch.nn.functional")
+        if definition.module == "torch._C._nn"
+        else definition
+    )

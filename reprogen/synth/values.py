@@ -4,7 +4,6 @@ import itertools
 import json
 import keyword
 import math
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +11,7 @@ from dataclasses import dataclass, field, replace
 import libcst as cst
 
 from ..errors import InputError
+from ..knowledge.adapters import known
 from ..model import (
     Array,
     Atom,
@@ -32,7 +32,7 @@ from ..syntax.program import Mark, Program
 from ..syntax.scopes import import_parts
 from ..syntax.tree import Expression, Import, Statement, find, statements
 from .edge_values import edge_values, quoted_value
-from .naming import hint_for
+from .naming import hint_for, under_its_public_name
 from .random_tensor import random_tensor, real_tensor
 from .redactor import Redactor, is_stand_in
 from .samples import IMAGE, MAX_LOOSE_NUMBERS, are_samples, kind_of, without_records
@@ -41,6 +41,7 @@ _MAX_NAMED_TENSORS = 6  # a larger container is written in one expression
 _MAX_TENSORS = 5000  # in one draft
 _MAX_ODD_SAMPLES = 24
 _SHALLOW = 2
+_DEPTH_SETTINGS = known(lambda adapter: adapter.depth_settings)
 _OTHER_ARRAYS = {"object": "object", **{f"uint{bits}": f'"uint{bits}"' for bits in (16, 32, 64)}}
 
 
@@ -271,7 +272,7 @@ class Synthesiser:
         usable = []
         for key, part in zip(value.keys or (), parts, strict=True):
             name = str(key.value)
-            if self.shallow and key.torch_word and re.search(r"layers?$", name) and part.isdigit():
+            if self.shallow and key.torch_word and name.endswith(_DEPTH_SETTINGS) and part.isdigit():
                 part = str(min(int(part), _SHALLOW))
             # A field that the source never names may be a column or a record's key.
             if _is_identifier(name) and (key.torch_word or self.redactor.is_name(name)):
@@ -294,7 +295,7 @@ class Synthesiser:
             return own
         if "<" in definition.name or definition.form == "module":
             raise Unwritable
-        definition = _public(definition)
+        definition = under_its_public_name(definition)
         if definition.module == "builtins":
             return definition.name
         path = f"{definition.module}.{definition.name}"
@@ -311,14 +312,3 @@ class Synthesiser:
 
 def _is_identifier(text: str) -> bool:
     return text.isidentifier() and not keyword.iskeyword(text)
-
-
-def _public(definition: Definition) -> Definition:
-    """torch's functions that are written in C carry the names of private modules."""
-    if definition.name.startswith("_VariableFunctionsClass."):
-        return replace(definition, module="torch", name=definition.name.partition(".")[2])
-    return (
-        replace(definition, module="torch.nn.functional")
-        if definition.module == "torch._C._nn"
-        else definition
-    )

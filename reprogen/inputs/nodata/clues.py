@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import libcst as cst
 
+from ...knowledge import idioms
 from ...knowledge.losses import Labels, labels_for
 from ...syntax.calls import keywords, positional
 from ...syntax.program import Program
 from ...syntax.tree import Node, last_name
-from . import libraries
 from .constants import Constants
 from .inputs import Spec
 from .sketch import BATCH, LABELS, LENGTHS, ROWS, Guess, Sketch
@@ -54,10 +54,10 @@ class Clues:
             yield Guess({group: given.get(group) or usual.get(group, inputs) for group in groups}, sizes)
 
     def _inputs(self) -> Iterator[Spec]:
-        layers = next(filter(None, map(self._named, libraries.FIRST_LAYERS)), [])
+        layers = next(filter(None, map(self._named, idioms.FIRST_LAYERS)), [])
         layer, width = last_name(layers[0]) if layers else "", self._argument(layers, 0)
-        side = self._argument(self._named(libraries.RESIZES)[-1:], 0)
-        known = next((shape for name, shape in libraries.SAMPLE_SHAPES.items() if name in self._hints), None)
+        side = self._argument(self._named(idioms.RESIZES)[-1:], 0)
+        known = next((shape for name, shape in idioms.SAMPLE_SHAPES.items() if name in self._hints), None)
         ids = Spec("int64", (_STEPS,), (0, (self.vocabulary or 2) - 1))
         shapes: list[tuple[int, ...]] = []
         if layer.startswith("Embedding"):

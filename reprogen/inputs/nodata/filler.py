@@ -8,10 +8,13 @@ import libcst as cst
 
 from ...errors import InputError
 from ...finish.devices import with_optional_gpu
+from ...knowledge.idioms import ONLOOKER_NAMES, ONLOOKERS, PREPROCESSORS
+from ...knowledge.torch_errors import NO_CUDA, NO_GPU
+from ...oracle.candidate_runner import CandidateRunner
 from ...oracle.messages import headline
 from ...prepared import ADDED, Lack, Prepared
 from ...result import Status
-from ...runner.pool import Job, Outcome, Pool
+from ...runner.pool import Job, Pool
 from ...syntax.imports import imports, package_of
 from ...syntax.program import Program
 from ...syntax.scopes import import_parts
@@ -21,7 +24,6 @@ from .conventional_names import with_conventional_names
 from .cutting import CutProgram, cut_holes
 from .goal import Goal
 from .inputs import Spec
-from .libraries import NO_CUDA, NO_GPU, ONLOOKER_NAMES, ONLOOKERS, PREPROCESSORS
 from .listing import Line, listing, program_of, text_of, undefined
 from .machine import (
     Capabilities,
@@ -94,7 +96,9 @@ class Filler:
             raise InputError(f"--input {unknown[0]}: the code needs no such input; {advice}", self.name)
         lack = _lack(cut, lacking, imported, machine) if self.is_post else None
         clues = Clues(sketch, self.modules, self.hints, message)
-        return Candidate(GuessSearch(sketch, clues, self.goal, self._run), notes, cut.gaps, lack)
+        job = Job("", _SECONDS, _SEED, observed=True, files=self.files, args=self.args)
+        search = GuessSearch(sketch, clues, self.goal, CandidateRunner(self.pool), job)
+        return Candidate(search, notes, cut.gaps, lack)
 
     def finish(self, candidate: Candidate, notes: Sequence[str] = ()) -> Prepared:
         """Turn a finished search into the program to reduce or hand on.
@@ -170,7 +174,7 @@ class Filler:
         ends = search.best.outcome.passed
         program = shortened(
             program_of(search.best.lines, self.name),
-            lambda text: (outcome := self._run(text)).passed or (not ends and outcome.limit == "time"),
+            lambda text: (outcome := search.run(text)).passed or (not ends and outcome.limit == "time"),
             needs_a_gpu=self.goal.needs_a_gpu,
         )
         if search.sketch.long_loops:
@@ -213,9 +217,6 @@ class Filler:
             unconfirmed=unconfirmed,
             seed=_SEED,
         )
-
-    def _run(self, text: str) -> Outcome:
-        return self.pool.run([Job(text, _SECONDS, _SEED, observed=True, files=self.files, args=self.args)])[0]
 
 
 def _lack(

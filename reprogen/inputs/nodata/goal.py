@@ -8,7 +8,6 @@ from ...model import Raised
 from ...oracle.messages import dtypes_in, headline, known_rewording, numbers_in, plain, start_alike
 from ...oracle.target import Target, is_quoted
 from ...prepared import PostedError
-from . import libraries
 
 _TELLING_LENGTH = 12  # a shorter text may stand in another message by chance
 
@@ -42,7 +41,9 @@ class Goal:
         """Whether it speaks of a GPU, and the CPU has no like check."""
         message = self.message
         is_about_dtypes = re.search(torch_errors.DTYPE_CLASH, message) and len(dtypes_in(message)) > 1
-        return bool(libraries.GPU_WORDS.search(message)) and not (is_about_dtypes or known_rewording(message))
+        return bool(torch_errors.GPU_WORDS.search(message)) and not (
+            is_about_dtypes or known_rewording(message)
+        )
 
     def is_reworded(self, error: Raised) -> bool:
         """Whether an error is the posted one in other words."""

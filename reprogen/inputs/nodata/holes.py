@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 
 import libcst as cst
 
+from ...knowledge import idioms
 from ...syntax import build
 from ...syntax.program import Mark, Program
 from ...syntax.tree import Changes, Expression, Node, Statement, dotted, last_name, operands, walk_by_depth
-from . import libraries
 from .sources import kind_of, spelling
 from .taint import Lost, Taint
 from .uses import Batch, Kind, Uses
 from .variables import read, variable
 
 _LABEL_COLUMN = re.compile(r"(?<!drop\()'(label|target|class|y)s?'\]")
-_NOT_TELLING = ("", "len", "shape", "none", "true", "false", libraries.TABLE_TO_ARRAY, libraries.TABLE_COUNT)
+_NOT_TELLING = ("", "len", "shape", "none", "true", "false", idioms.TABLE_TO_ARRAY, idioms.TABLE_COUNT)
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class HoleCutter:
         name = last_name(call)
         if name == "DataLoader":
             return Kind.DATASET
-        if libraries.CONVERTS_AN_ARRAY.fullmatch(name):
+        if idioms.CONVERTS_AN_ARRAY.fullmatch(name):
             return Kind.ARRAY
         return Kind.TENSOR if name == "TensorDataset" or self._uses.is_model(call.func) else None
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import libcst as cst
 
+from ...knowledge import idioms
 from ...runner.pool import Job, Pool
 from ...syntax import build
 from ...syntax.calls import positional
@@ -16,7 +17,6 @@ from ...syntax.prune import without
 from ...syntax.scopes import import_parts
 from ...syntax.tree import Changes, code_of, dotted, find, last_name, statements
 from ...text.prose import numbered
-from . import libraries
 from .constants import Constants
 
 # A job's only answer is its error.
@@ -67,17 +67,17 @@ def without_packages(program: Program, packages: Set[str], notes: list[str]) -> 
         notes.append(
             f"Left out the imports that are missing here, or serve only data and plots: {', '.join(names)}."
         )
-    return without_progress_bars(program) if libraries.PROGRESS_PACKAGE in names else program
+    return without_progress_bars(program) if idioms.PROGRESS_PACKAGE in names else program
 
 
 def without_progress_bars(program: Program) -> Program:
     """Loop over what a progress bar wraps."""
-    program = without(program, calls_of(program, libraries.PROGRESS_UPDATES))
+    program = without(program, calls_of(program, idioms.PROGRESS_UPDATES))
     changes: Changes = {}
     for call in program.find(cst.Call):
-        if last_name(call.func) == libraries.PROGRESS_BAR and positional(call):
+        if last_name(call.func) == idioms.PROGRESS_BAR and positional(call):
             changes[call] = positional(call)[0]
-        elif last_name(call.func) == libraries.PROGRESS_RANGE and positional(call):
+        elif last_name(call.func) == idioms.PROGRESS_RANGE and positional(call):
             changes[call] = build.call(cst.Name("range"), map(build.argument, positional(call)))
     return program.edit(changes)
 
@@ -93,8 +93,8 @@ def calls_of(program: Program, callees: re.Pattern[str]) -> list[cst.Expr]:
 
 def without_downloads(program: Program, notes: list[str]) -> Program:
     """Build a library's model without its trained weights."""
-    calls = [call for call in program.find(cst.Call) if libraries.MODEL_ZOOS.match(code_of(call))]
-    options = [a for call in calls for a in call.args if dotted(a.keyword) in libraries.DOWNLOAD_OPTIONS]
+    calls = [call for call in program.find(cst.Call) if idioms.MODEL_ZOOS.match(code_of(call))]
+    options = [a for call in calls for a in call.args if dotted(a.keyword) in idioms.DOWNLOAD_OPTIONS]
     if lines := [program.mark(program.parent[option]).line for option in options]:
         notes.append(f"Used random weights in place of a download: {numbered('line', lines)}.")
     return program.edit(dict.fromkeys(options))
@@ -108,7 +108,7 @@ def with_few_epochs(program: Program) -> tuple[Program, list[int]]:
     for loop in program.find(cst.For):
         for call in find(loop.iter, cst.Call):
             ends = [constants.value(end) for end in positional(call)]
-            if last_name(call) not in ("range", libraries.PROGRESS_RANGE) or len(ends) not in (1, 2):
+            if last_name(call) not in ("range", idioms.PROGRESS_RANGE) or len(ends) not in (1, 2):
                 continue
             start, stop = ends if len(ends) == 2 else (0, ends[0])
             if (stop is None or stop > _EPOCHS + 1) and _is_training(program, loop, stop):

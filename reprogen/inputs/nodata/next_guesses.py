@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from ...knowledge.torch_errors import ABOUT_DATA, OUT_OF_RANGE, SIZE_MISMATCHES
 from ...model import Raised
 from ...oracle.messages import dtypes_in, headline, numbers_in
 from .clues import Clues, shapes_in
@@ -17,25 +18,11 @@ _SIDES = (28, 32, 64, 224, 128, 256, 48, 96, 16, 512)
 _MANY = 4096
 _DTYPES = {"double": "float64", "long": "int64", "byte": "uint8", "int": "int32", "half": "float16"}
 _DTYPES |= {"float": "float32", "bool": "bool"}
-_MISMATCHES = (
-    r"to have (?P<wanted>\d+) channels, but got (?P<found>\d+)",
-    r"\(\d+x(?P<found>\d+) and (?P<wanted>\d+)x",
-    r"Expected (?P<wanted>\d+), got (?P<found>\d+)",
-    r"contain (?P<found>\d+) elements not (?P<wanted>\d+)",
-    r"dimension of (?P<wanted>\d+), but got (?P<found>\d+)",
-    r"tensor a \((?P<found>\d+)\) must match the size of tensor b \((?P<wanted>\d+)",
-    r"tensor a \((?P<wanted>\d+)\) must match the size of tensor b \((?P<found>\d+)",
-    r"input batch_size \((?P<found>\d+)\) to match target batch_size \((?P<wanted>\d+)",
-)
-_OUT_OF_RANGE = re.compile(r"out of (bounds|range)|between 0 and 1|Class values must")
-_ABOUT_DATA = re.compile(
-    r"(?i)shape|size|dim|channel|type|\b\dD\b|out of (bounds|range)|unpack|indices|multi-target"
-)
 
 
 def is_about_data(error: Raised) -> bool:
     """Whether other data could well cure it."""
-    return bool(_ABOUT_DATA.search(headline(error.message))) and "inplace" not in error.message
+    return bool(ABOUT_DATA.search(headline(error.message))) and "inplace" not in error.message
 
 
 def steered(guess: Guess, error: Raised, goal: Goal | None, clues: Clues) -> Iterator[Guess]:
@@ -45,7 +32,7 @@ def steered(guess: Guess, error: Raised, goal: Goal | None, clues: Clues) -> Ite
         yield _swapped(guess, dict(differences))
         for found, wanted in dict(differences).items():
             yield from _resized(guess, found, wanted)
-    for pattern in _MISMATCHES:
+    for pattern in SIZE_MISMATCHES:
         if match := re.search(pattern, message):
             yield from _resized(guess, int(match["found"]), int(match["wanted"]))
             yield _swapped(guess, {int(match["wanted"]): int(match["found"])})
@@ -57,7 +44,7 @@ def steered(guess: Guess, error: Raised, goal: Goal | None, clues: Clues) -> Ite
             yield from _resized(guess, int(match[2]), math.prod(sizes) * rows)
     if re.search(r"too small|can't be greater than actual input", message):
         yield from _resized(guess, 1, 4)
-    if _OUT_OF_RANGE.search(message):
+    if OUT_OF_RANGE.search(message):
         for is_label in (True, False):
             yield from _each(guess, is_label, lambda spec: replace(spec, bounds=(0, 1)))
     if len(dtypes_in(message)) > 1:
@@ -73,7 +60,7 @@ def varied(guess: Guess, goal: Goal | None, clues: Clues) -> Iterator[Guess]:
     for dtype in sorted(dtypes_in(message)):
         for is_label in (False, True):
             yield from _each(guess, is_label, partial(_as, dtype=_DTYPES[dtype]))
-    if _OUT_OF_RANGE.search(message):
+    if OUT_OF_RANGE.search(message):
         quoted = re.search(r"(?:Target|index) (-?\d+) is out", message)
         value = (
             int(quoted[1]) if quoted else (clues.vocabulary if "self" in message else clues.outputs) or 255
@@ -81,7 +68,7 @@ def varied(guess: Guess, goal: Goal | None, clues: Clues) -> Iterator[Guess]:
         for bounds in ((min(value, 0), max(value, 0)), (value, value)):
             for is_label in (True, False):
                 yield from _each(guess, is_label, partial(replace, bounds=bounds, reaches_bounds=True))
-    for pattern in _MISMATCHES[2:]:  # the first two show a whole shape
+    for pattern in SIZE_MISMATCHES[2:]:  # the first two show a whole shape
         if match := re.search(pattern, message):
             yield from _resized(guess, int(match["wanted"]), int(match["found"]))
     if clues.batch and re.search(r"more than 1 value|Expected hidden", message):

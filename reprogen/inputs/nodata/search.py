@@ -5,12 +5,13 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...model import Raised, tensors
+from ...oracle.candidate_runner import CandidateRunner
 from ...oracle.messages import headline
-from ...oracle.oracle import is_refusal
-from ...runner.pool import Outcome
+from ...oracle.oracle import Oracle, is_refusal
+from ...runner.pool import Job, Outcome
 from .clues import Clues
 from .goal import Goal
 from .listing import Line, text_of
@@ -75,10 +76,12 @@ class GuessSearch:
     """A best-first search for the guess that gives the target, or with which the code runs."""
 
     def __init__(
-        self, sketch: Sketch, clues: Clues, goal: Goal | None, run: Callable[[str], Outcome]
+        self, sketch: Sketch, clues: Clues, goal: Goal | None, runner: CandidateRunner, job: Job
     ) -> None:
+        """Each guess runs as `job`, with its own code."""
         self.sketch = sketch
-        self._clues, self._goal, self._run = clues, goal, run
+        self._clues, self._goal, self._runner, self._job = clues, goal, runner, job
+        self._oracle = Oracle(runner, goal.target) if goal else None
         self._attempts: dict[str, Attempt] = {}
         self._queue: list[tuple[bool, tuple[float, ...], int, Guess, _Score]] = []
         self._order = itertools.count()
@@ -96,7 +99,11 @@ class GuessSearch:
 
     def hits(self, attempt: Attempt) -> bool:
         """Whether an attempt gives the target."""
-        return bool(self._goal and attempt.error and self._goal.target.matches(attempt.error))
+        return self._oracle is not None and self._oracle.fails(attempt.outcome)
+
+    def run(self, code: str) -> Outcome:
+        """Run code as the guesses are run."""
+        return self._runner.outcomes([replace(self._job, code=code)])[0]
 
     def fit(self, start: Guess | None = None) -> Attempt:
         """Look for data that the code accepts. `start` is a guess that suited a similar sketch."""
@@ -117,7 +124,7 @@ class GuessSearch:
     def whole(self, attempt: Attempt) -> Attempt:
         """Run the same guess without cutting the loops short."""
         lines = self.sketch.lines(attempt.guess, short=False)
-        return Attempt(attempt.guess, lines, self._run(text_of(lines))) if self.sketch.long_loops else attempt
+        return Attempt(attempt.guess, lines, self.run(text_of(lines))) if self.sketch.long_loops else attempt
 
     def is_our_fault(self, attempt: Attempt) -> bool:
         """Whether its error may come from the guess or the guard, and not from the program."""
@@ -157,7 +164,7 @@ class GuessSearch:
             if text_of(lines) in self._attempts or (self._attempts and _is_huge(guess)):
                 continue
             started = time.monotonic()
-            attempt = self._attempts[text_of(lines)] = Attempt(guess, lines, self._run(text_of(lines)))
+            attempt = self._attempts[text_of(lines)] = Attempt(guess, lines, self.run(text_of(lines)))
             self._spent += time.monotonic() - started
             self._follow(attempt, parent)
         return self.best

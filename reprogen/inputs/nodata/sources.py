@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import libcst as cst
 
+from ...knowledge import idioms
 from ...knowledge.io import Effect, effect_of, effect_of_path_method
 from ...syntax import build
 from ...syntax.calls import keywords, positional, receiver
@@ -12,7 +13,6 @@ from ...syntax.program import Program
 from ...syntax.prune import without
 from ...syntax.tree import Changes, Node, code_of, last_name, walk
 from ...text.prose import numbered
-from . import libraries
 from .uses import Kind
 
 _NEED_A_SOURCE = (Effect.READS, Effect.DOWNLOADS, Effect.STORES)
@@ -41,8 +41,8 @@ def in_own_folder(program: Program, notes: list[str]) -> Program:
     """Make the program write beside itself, where it may."""
     paths: dict[str, str] = {}
     for call in program.find(cst.Call):
-        if _effect(call) is Effect.WRITES and code_of(call.func) in libraries.SAVES:
-            position, suffix = libraries.SAVES[code_of(call.func)]
+        if _effect(call) is Effect.WRITES and code_of(call.func) in idioms.SAVES:
+            position, suffix = idioms.SAVES[code_of(call.func)]
             for path in map(spelling, positional(call)[position : position + 1]):
                 if not _STAYS_HERE.fullmatch(path):
                     paths.setdefault(path, f"'saved{len(paths) + 1}{suffix}'")
@@ -63,13 +63,13 @@ def in_own_folder(program: Program, notes: list[str]) -> Program:
 def kind_of(node: Node) -> Kind | None:
     """What an expression over missing data would be, where its form tells."""
     match node:
-        case cst.Call(function) if libraries.MAKES_AN_ARRAY.fullmatch(code_of(function)):
+        case cst.Call(function) if idioms.MAKES_AN_ARRAY.fullmatch(code_of(function)):
             return None if ".npz" in code_of(node) else Kind.ARRAY
-        case cst.Call(function) if libraries.MAKES_A_TENSOR.fullmatch(code_of(function)):
+        case cst.Call(function) if idioms.MAKES_A_TENSOR.fullmatch(code_of(function)):
             return None if "dtype" in keywords(node) else Kind.TENSOR
-        case cst.Attribute(attr=cst.Name(libraries.TABLE_TO_ARRAY)):
+        case cst.Attribute(attr=cst.Name(idioms.TABLE_TO_ARRAY)):
             return Kind.ARRAY
-        case cst.Call(cst.Name("len") | cst.Attribute(attr=cst.Name(libraries.TABLE_COUNT))):
+        case cst.Call(cst.Name("len") | cst.Attribute(attr=cst.Name(idioms.TABLE_COUNT))):
             return Kind.NUMBER
         case cst.Subscript(cst.Attribute(attr=cst.Name("shape"))):
             return Kind.NUMBER
@@ -94,7 +94,7 @@ def _effect(call: cst.Call) -> Effect | None:
 
 def _is_chore(node: Node) -> bool:
     return isinstance(node, cst.Call) and (
-        _effect(node) in _CHORES or bool(libraries.CHORES.fullmatch(code_of(node.func)))
+        _effect(node) in _CHORES or bool(idioms.CHORES.fullmatch(code_of(node.func)))
     )
 
 

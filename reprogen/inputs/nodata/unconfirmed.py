@@ -6,11 +6,11 @@ from collections.abc import Callable
 import libcst as cst
 
 from ...finish.devices import with_default_gpu
+from ...knowledge import idioms
 from ...syntax.program import Program
 from ...syntax.prune import prune, without
 from ...syntax.scopes import import_parts
 from ...syntax.tree import Changes, Import, Statement, code_of, find
-from . import libraries
 from .machine import calls_of, without_progress_bars
 from .variables import assigned, variable
 
@@ -21,7 +21,7 @@ def shortened(program: Program, runs: Callable[[str], bool], *, needs_a_gpu: boo
     """Remove docstrings, reports and what nothing uses. A step is kept only if the program still `runs`."""
     remarks = [s for s in program.find(cst.Expr) if isinstance(s.value, cst.SimpleString | cst.Ellipsis)]
     program = without(program, remarks)
-    if needs_a_gpu and not any(word in program.code for word in ("cuda", *libraries.DEVICE_MANAGERS)):
+    if needs_a_gpu and not any(word in program.code for word in ("cuda", *idioms.DEVICE_MANAGERS)):
         program = with_default_gpu(program)
     for step in (_without_reports, _without_unused):
         changed = step(program)
@@ -34,11 +34,11 @@ def _without_reports(program: Program) -> Program:
     """A call of the model inside a report stays."""
     variables = assigned(program.tree)
     changes: Changes = {}
-    for report in calls_of(program, libraries.REPORTS):
+    for report in calls_of(program, idioms.REPORTS):
         if calls := [call for call in find(report, cst.Call) if variable(call.func) in variables]:
             changes[report.value] = calls[0]
     program = program.edit(changes)
-    return without_progress_bars(without(program, calls_of(program, libraries.REPORTS)))
+    return without_progress_bars(without(program, calls_of(program, idioms.REPORTS)))
 
 
 def _without_unused(program: Program) -> Program:

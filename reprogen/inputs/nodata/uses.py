@@ -8,13 +8,13 @@ from enum import Enum
 
 import libcst as cst
 
+from ...knowledge import idioms
 from ...knowledge.losses import may_hold_loss
 from ...syntax.calls import keywords, positional
 from ...syntax.imports import imports
 from ...syntax.program import Program
 from ...syntax.scopes import import_parts
 from ...syntax.tree import Expression, N, Node, code_of, dotted, last_name, method, walk_by_depth
-from . import libraries
 from .variables import index_of, roots, string_key, variable
 
 _LABEL = re.compile(r"(?i)(^|_|\.)(y[sb]?|labels?|lbls?|targets?|classes|gt|truth)($|_|\d)")
@@ -78,7 +78,7 @@ class Uses:
         if not has_parts and (_SETTING.search(name) or self._is_size(name)):
             return Kind.NUMBER
         is_dict = any(variable(node.value) in names and string_key(node) for node in self._subscripts)
-        if self._is_tensor(names) and not is_dict and fields <= libraries.TENSOR_FIELDS:
+        if self._is_tensor(names) and not is_dict and fields <= idioms.TENSOR_FIELDS:
             return Kind.ARRAY if self.is_array(name) else Kind.TENSOR
         return None
 
@@ -94,7 +94,7 @@ class Uses:
         states = [a for c in self._calls if last_name(c) == "load_state_dict" for a in positional(c)[:1]]
         return (
             any(isinstance(index, cst.SimpleString | cst.List) for index in indices)
-            or not members.isdisjoint(libraries.TABLE_MEMBERS)
+            or not members.isdisjoint(idioms.TABLE_MEMBERS)
             or name in map(variable, [*states, *(call.func for call in self._calls)])
         )
 
@@ -103,7 +103,7 @@ class Uses:
         names = self._reach(name)
         return any(
             (last_name(call) == "astype" and names.intersection(roots(call)))
-            or (libraries.TAKES_AN_ARRAY.search(code_of(call.func)) and _takes(call, names, 0))
+            or (idioms.TAKES_AN_ARRAY.search(code_of(call.func)) and _takes(call, names, 0))
             for call in self._calls
         )
 
@@ -153,7 +153,7 @@ class Uses:
             values: list[Expression] = []
             if isinstance(value, cst.Tuple):
                 values = [element.value for element in value.elements]
-            elif isinstance(value, cst.Call) and last_name(value) in libraries.PAIRED_SPLITS:
+            elif isinstance(value, cst.Call) and last_name(value) in idioms.PAIRED_SPLITS:
                 values = [part for whole in positional(value) for part in (whole, whole)]
             elif isinstance(value, cst.Call) and "split" in last_name(value):
                 values = [value] * len(target.elements)
@@ -185,9 +185,9 @@ class Uses:
 
     def _is_tensor(self, names: set[str]) -> bool:
         for call in self._calls:
-            if last_name(call) in libraries.TENSOR_METHODS and names.intersection(roots(call.func)):
+            if last_name(call) in idioms.TENSOR_METHODS and names.intersection(roots(call.func)):
                 return True
-            takes_tensors = libraries.TAKES_A_TENSOR.match(code_of(call.func)) or self.is_model(call.func)
+            takes_tensors = idioms.TAKES_A_TENSOR.match(code_of(call.func)) or self.is_model(call.func)
             if takes_tensors and any(names.intersection(roots(value)) for value in positional(call)):
                 return True
         return False
@@ -195,7 +195,7 @@ class Uses:
     def _is_size(self, name: str) -> bool:
         for call in self._calls:
             sizes = [value for keyword, value in keywords(call).items() if _SETTING.search(keyword)]
-            if libraries.TAKES_SIZES.match(dotted(call.func)) or last_name(call) == "range":
+            if idioms.TAKES_SIZES.match(dotted(call.func)) or last_name(call) == "range":
                 sizes += positional(call)
             if name in map(variable, sizes):
                 return True

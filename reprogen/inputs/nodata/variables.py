@@ -7,9 +7,9 @@ from typing import Any
 
 import libcst as cst
 
+from ...knowledge import idioms
 from ...syntax.calls import keywords, positional
 from ...syntax.tree import Expression, Node, code_of, dotted, walk_by_depth
-from . import libraries
 
 CONSTANTS = ("None", "True", "False")  # libcst takes them for names
 _HAVE_A_TARGET = (cst.AssignTarget, cst.AnnAssign, cst.AugAssign, cst.For, cst.CompFor, cst.NamedExpr)
@@ -52,7 +52,7 @@ def roots(node: Node | None) -> list[str]:
     match node:
         case _ if variable(node):
             return [variable(node)]
-        case cst.Call(function) if libraries.PASSES_ON.match(code_of(function)):
+        case cst.Call(function) if idioms.PASSES_ON.match(code_of(function)):
             return roots([*positional(node), keywords(node).get("dataset")][0])
         case cst.Call(cst.Attribute() as method) if not variable(method):
             return [] if method.attr.value in ("size", "item") else roots(method)

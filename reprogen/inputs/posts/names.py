@@ -5,6 +5,7 @@ from collections.abc import Set
 
 import libcst as cst
 
+from ...knowledge.imports import AMBIGUOUS_MODULES, LIKELY_IMPORTS, LIKELY_SOURCES
 from ...syntax.imports import end_of_imports, with_import
 from ...syntax.program import Program
 from ...syntax.scopes import import_parts
@@ -14,36 +15,6 @@ from ...text.python import parse_ast
 from ..nodata.listing import undefined
 from ..nodata.variables import CONSTANTS, read
 
-_SOURCES = {
-    "torch.utils.data": "Dataset IterableDataset Subset random_split WeightedRandomSampler",
-    "torch.autograd": "Variable Function",
-    "torch.nn": "init Module Parameter Sequential Linear Conv1d Conv2d ReLU Dropout CrossEntropyLoss MSELoss",
-    "torch.nn.utils": "clip_grad_norm_",
-    "torch.nn.utils.rnn": "pad_sequence pack_padded_sequence pad_packed_sequence",
-    "torch.optim": "Adam AdamW SGD RMSprop lr_scheduler",
-    "torch.optim.lr_scheduler": "StepLR OneCycleLR CosineAnnealingLR ReduceLROnPlateau",
-    "torch.cuda.amp": "autocast GradScaler",
-    "torch": "Tensor",
-    "torchvision": "transforms datasets models",
-    "tqdm": "tqdm trange",
-    "PIL": "Image",
-    "sklearn.model_selection": "train_test_split",
-    "sklearn.preprocessing": "LabelEncoder MinMaxScaler StandardScaler",
-    "collections": "Counter defaultdict deque namedtuple",
-    "copy": "deepcopy",
-    "dataclasses": "dataclass",
-    "functools": "partial",
-    "typing": "Any Callable Dict List Optional Tuple Union",
-}
-_IMPORTS = {
-    name: f"from {module} import {name}" for module, names in _SOURCES.items() for name in names.split()
-}
-_IMPORTS |= {
-    name: f"import {name}" for name in ("argparse", "csv", "gc", "logging", "pickle", "re", "warnings")
-}
-_IMPORTS |= {"pl": "import pytorch_lightning as pl", "dist": "import torch.distributed as dist"}
-# Ordinary variables have these names too, so they count only where a member is taken.
-_MODULES = ("transforms", "datasets", "models", "init", "dist", "pl")
 _IS_BUILT = re.compile(r"""([\w.]+\.)?([A-Z]\w*|device)\(|['"]cuda""")
 
 
@@ -61,9 +32,9 @@ def _usual_import(name: str, program: Program) -> str | None:
     if any(variable.name == name for variable in program.scopes.variables()):
         return None
     members = [node.attr.value for node in program.find(cst.Attribute) if last_name(node.value) == name]
-    if name in members and name in _SOURCES:  # as in `tqdm.tqdm`
+    if name in members and name in LIKELY_SOURCES:  # as in `tqdm.tqdm`
         return f"import {name}"
-    return _IMPORTS.get(name) if members or name not in _MODULES else None
+    return LIKELY_IMPORTS.get(name) if members or name not in AMBIGUOUS_MODULES else None
 
 
 def in_running_order(program: Program, spared: Set[str], notes: list[str]) -> Program:

@@ -22,3 +22,4 @@ class Adapter:
     models: tuple[str, ...] = ()  # modules of models whose call may lose options, as the user's own may
     set_up_calls: tuple[str, ...] = ()  # how the names of the calls that take `cheap_options` end
     cheap_options: tuple[str, ...] = ()  # patterns for options without which a run is slow, or leaves files
+    depth_settings: tuple[str, ...] = ()  # how the settings of a model end that count its layers

@@ -10,6 +10,7 @@ ADAPTER = Adapter(
         r"^transformers\..*([Tt]rainer|TrainingArguments|Tokeniz|Collator|Processor|pipeline|set_seed)",
     ),
     models=("transformers",),
+    depth_settings=("layer", "layers"),
     set_up_calls=("Config",),
     cheap_options=("dim", r"(n|max)_\w+", r"\w+_(size|dim|layers?|heads?|model|ff|kv)"),
 )

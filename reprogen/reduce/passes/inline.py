@@ -19,10 +19,11 @@ from ...syntax.tree import (
     dotted,
     find,
     last_name,
+    method,
     statements,
     walk,
 )
-from ..subject import CallSite, Subject, method
+from ..subject import CallSite, Subject
 
 _MAX_LOOSE_LAYERS = 3  # a module with more reads better as a class
 

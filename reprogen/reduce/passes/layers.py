@@ -9,8 +9,8 @@ from ...knowledge.torch_api import SHAPE_KEEPING_LAYERS
 from ...model import Definition, Object
 from ...syntax import build
 from ...syntax.program import Mark
-from ...syntax.tree import Changes, Expression, Node, Proposal, dotted, last_name, statements
-from ..subject import Subject, method
+from ...syntax.tree import Changes, Expression, Node, Proposal, dotted, last_name, method, statements
+from ..subject import Subject
 from .delete import runs
 from .inline import substituted
 

@@ -1,4 +1,4 @@
-"""What the guessing knows of particular libraries. A pattern is for a callee as the code spells it."""
+"""How people use libraries, for code that has not run. A pattern is for a callee as the code spells it."""
 
 import re
 
@@ -54,12 +54,6 @@ TENSOR_FIELDS = {"shape", "T", "dtype", "device", "data", "ndim", "size", "grad"
 # The layers that take a model's input: a model that has one of the earlier ones starts with it.
 FIRST_LAYERS = (r"Embedding(Bag)?", r"Conv[123]d", r"LSTM|GRU|RNN|Transformer\w*|MultiheadAttention|Linear")
 
-# Errors: of a build or a machine without CUDA, of any library that finds no GPU, and of a run on one.
-NO_CUDA = re.compile(r"not compiled with CUDA|no NVIDIA driver|No CUDA GPUs|_cuda_setDevice")
-NO_GPU = re.compile(rf"(?i){NO_CUDA.pattern}|\bno\b.*\b(gpu|accelerator)|CUDA.* not available")
-GPU_WORDS = re.compile(
-    r"(?i)cuda|cudnn|cublas|cufft|cusolver|nccl|\bgpu|\bmps\b|\bhip\b|unable to find an engine|same device"
-)
 
 # Calls, of any library, whose result is their first argument in another form.
 PASSES_ON = re.compile(
