@@ -101,6 +101,7 @@ def test_the_docs_list_every_code() -> None:
         ("```python\nimport torch\nn=3\nprint(n)\ntorch.ones(2) @ torch.ones(n)\n```\n", "# Confirmed"),
     ],
 )
+@pytest.mark.slow
 def test_the_triage_script_in_the_docs_works(issue: str, reply: str) -> None:
     (script,) = [
         s.source for s in reprogen.check(ROOT / "docs" / "check.md").snippets if "generate(" in s.source

@@ -23,6 +23,7 @@ def run(folder: Path, code: str) -> list[str]:
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.parent.name)
+@pytest.mark.slow
 def test_samples_still_fail(sample: Path) -> None:
     result = reprogen.check(sample, run=True)
     assert (result.findings, [snippet.path for snippet in result.reproduced]) == ((), [str(sample)])
