@@ -1,7 +1,7 @@
 """Each pass proposes changes to the best program, the boldest first, and knows nothing of running them."""
 
 from ..subject import Pass
-from . import arguments, blocks, constants, delete, expressions, inline, inputs, layers, variables
+from . import arguments, blocks, constants, containers, delete, expressions, inline, inputs, layers, variables
 
 # In a large program these go first: each may take whole classes with it, where deleting goes line by line.
 WHOLESALE: tuple[Pass, ...] = (
@@ -20,7 +20,7 @@ PASSES: tuple[Pass, ...] = (
     blocks.unwrap_blocks,
     blocks.shorten_ranges,
     layers.spell_out_layers,
-    arguments.drop_elements,
+    containers.drop_elements,
     inputs.randomise_upstream,
     layers.unlist_layers,
     layers.replace_wrappers,
@@ -29,11 +29,11 @@ PASSES: tuple[Pass, ...] = (
     inline.simplify_calls,
     inline.flatten_classes,
     variables.merge_aliases,
-    variables.unpack_containers,
+    containers.unpack_containers,
     constants.propagate_constants,
     constants.evaluate_literals,
     arguments.drop_results,
-    arguments.drop_fields,
+    containers.drop_fields,
     arguments.narrow_parameters,
     arguments.drop_options,
     layers.merge_linears,

@@ -1,12 +1,11 @@
-"""Drop parameters, results, options and the elements of containers."""
+"""Drop parameters, results and options."""
 
 from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
 from ...model import Container, Object
-from ...syntax.prune import is_target
-from ...syntax.tree import Changes, Node, Proposal, code_of, dotted, find, last_name, statements
+from ...syntax.tree import Changes, Node, Proposal, code_of, find
 from ...synth.naming import hint_for
 from ..subject import Subject
 from .delete import runs
@@ -42,22 +41,6 @@ def without_parameters(subject: Subject, function: cst.FunctionDef, params: Sequ
             star_arg=cst.MaybeSentinel.DEFAULT, kwonly_params=[]
         )
     return changes
-
-
-def drop_fields(subject: Subject) -> Iterator[Proposal]:
-    """Drop the fields of a dataclass or named tuple that nothing reads, with their arguments."""
-    program = subject.program
-    read = {attribute.attr.value for attribute in program.find(cst.Attribute)}
-    for cls in program.find(cst.ClassDef):
-        fields = {dotted(s.target): s for s in statements(cls.body) if isinstance(s, cst.AnnAssign)}
-        calls = [call for call in program.find(cst.Call) if dotted(call.func) == cls.name.value]
-        for run in runs([field for name, field in fields.items() if name not in read]):
-            changes: Changes = dict.fromkeys(run)
-            for call in calls:
-                for argument, name in zip(call.args, fields, strict=False):
-                    if fields.get(dotted(argument.keyword) or name) in run:
-                        changes[argument] = None
-            yield changes
 
 
 def narrow_parameters(subject: Subject) -> Iterator[Proposal]:
@@ -111,37 +94,6 @@ def drop_results(subject: Subject) -> Iterator[Proposal]:
 def _without(packed: cst.Tuple, index: int) -> Node:
     rest = [element for i, element in enumerate(packed.elements) if i != index]
     return rest[0].value if len(rest) == 1 else packed.with_changes(elements=rest)
-
-
-def drop_elements(subject: Subject) -> Iterator[Proposal]:
-    """Drop layers of a `Sequential`, and items of lists and dicts."""
-    for node in subject.expressions:
-        if isinstance(subject.program.statement_of(node), cst.Raise | cst.Assert):
-            continue
-        items: Sequence[Node] = ()
-        if isinstance(node, cst.Call) and last_name(node) in ("Sequential", "SimpleNamespace", "dict"):
-            items = node.args
-        elif isinstance(node, cst.Dict | cst.List | cst.Tuple) and _is_a_collection(subject, node):
-            items = node.elements
-        elif isinstance(node, cst.FormattedString):
-            items = node.parts
-        free = [
-            item for item in items if item not in subject.open and not subject.protection.keeps_element(item)
-        ]
-        for run in runs(free):
-            if len(run) < len(items) or not subject.protection.keeps_an_element(node):
-                yield dict.fromkeys(run)
-
-
-def _is_a_collection(subject: Subject, node: cst.Dict | cst.List | cst.Tuple) -> bool:
-    """Not a shape, an unpacking, or an operand of the failing call."""
-    parent = subject.program.parent[node]
-    if is_target(subject.program, node) or subject.program.parent.get(parent) is subject.failing:
-        return False
-    is_shape = all(isinstance(element.value, cst.Integer | cst.UnaryOperation) for element in node.elements)
-    return isinstance(node, cst.Dict) or not (
-        is_shape and isinstance(parent, cst.Arg) and isinstance(node, cst.Tuple)
-    )
 
 
 def drop_options(subject: Subject) -> Iterator[Proposal]:
