@@ -41,12 +41,8 @@ def _values(code: str, path: Path | None) -> dict[str, bytes]:
 
 
 def _instead(outcome: Outcome) -> str:
-    if outcome.limit:
-        return f"went over its {outcome.limit} limit"
-    if outcome.passed:
-        return "ran without an error"
-    if outcome.error is None:
-        return f"ended with status {outcome.status}"
-    error = f"raised {outcome.error.type}: {one_line(scrub(headline(outcome.error.message)), 200)}"
+    if outcome.limit or outcome.passed or outcome.error is None:
+        return outcome.summary
+    error = f"raises {outcome.error.type}: {one_line(scrub(headline(outcome.error.message)), 200)}"
     is_missing = outcome.error.type == "ModuleNotFoundError"
     return f"{error}; --python names another interpreter" if is_missing else error

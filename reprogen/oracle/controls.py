@@ -11,6 +11,7 @@ from ..knowledge import torch_errors
 from ..model import Atom, Tensor, tensors
 from ..privacy.numbers import is_near, two_digits
 from ..syntax import build
+from ..syntax.names import own_name
 from ..syntax.program import Mark, Program
 from ..syntax.tree import Changes, Expression, Node, code_of, dotted, find, last_name, value_of
 from ..synth.edge_values import plain_values
@@ -231,11 +232,11 @@ def _inputs(program: Program) -> dict[Expression, Tensor]:
 
 def _name(program: Program, node: Node) -> str:
     targets = getattr(program.statement_of(node), "targets", ())
-    return f"`{dotted(targets[0].target)}`" if targets else "an input"
+    return f"`{own_name(dotted(targets[0].target))}`" if targets else "an input"
 
 
 def _quoted(node: Node) -> str:
-    code = code_of(node).replace("`", "").rstrip(", ")
+    code = own_name(code_of(node)).replace("`", "").rstrip(", ")
     for argument in find(node, cst.Arg):
         code = (
             code.replace(f"{dotted(argument.keyword)} = ", f"{dotted(argument.keyword)}=")

@@ -9,11 +9,11 @@ from .program import Program
 from .scopes import Scopes, Variable, import_parts
 from .tree import Changes, Import, dotted
 
-_SUFFIX = re.compile(r"__\d+$")
+_SUFFIX = re.compile(r"__\d+\b")
 
 
 def own_name(name: str) -> str:
-    """A working name without its suffix."""
+    """A working name without its suffix; likewise for each one in a piece of code."""
     return _SUFFIX.sub("", name)
 
 

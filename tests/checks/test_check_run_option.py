@@ -32,13 +32,13 @@ def test_samples_still_fail(sample: Path) -> None:
 @pytest.mark.parametrize(
     ("code", "instead"),
     [
-        ("pass", "ran without an error"),
-        ("{}[2]", "raised KeyError: 2"),
-        ("[][0]", "raised IndexError: list index out of range"),
-        ("import os; os._exit(3)", "ended with status 3"),
+        ("pass", "runs without an error"),
+        ("{}[2]", "raises KeyError: 2"),
+        ("[][0]", "raises IndexError: list index out of range"),
+        ("import os; os._exit(3)", "ends with status 3"),
         (
             "import absent",
-            "raised ModuleNotFoundError: No module named 'absent'; --python names another interpreter",
+            "raises ModuleNotFoundError: No module named 'absent'; --python names another interpreter",
         ),
     ],
 )
@@ -62,7 +62,7 @@ def test_the_guard_keeps_it_from_the_project(tmp_path: Path, action: str) -> Non
     data = tmp_path / "data.txt"
     data.write_text("kept")
     (finding,) = run(tmp_path, f"# KeyError: 1\n{action.format(str(data))}\n{{}}[1]\n")
-    assert "raised PermissionError" in finding
+    assert "raises PermissionError" in finding
     assert data.read_text() == "kept"
 
 

@@ -39,7 +39,7 @@ def candidate(found, old, new):
     ("code", "fault", "fact", "change"),
     [
         (
-            "x = torch.ones(2, 3).t()\nx.view(6)",
+            "x__2 = torch.ones(2, 3).t()\nx__2.view(6)",
             "layout",
             "`x` is not contiguous",
             "With `.contiguous()` on it",
