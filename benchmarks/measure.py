@@ -34,13 +34,13 @@ class Job:
     before: int
     after: int
     runs: int
-    progress: dict[str, float]
+    stages: dict[str, float]
     megabytes: int  # of reprogen's own process
     seconds: float
 
     @property
     def beyond_the_script(self) -> float:
-        return self.seconds - self.progress["observe"]
+        return self.seconds - self.stages["observe"]
 
 
 def seconds_of(command: Sequence[str], cwd: Path) -> float:

@@ -28,8 +28,8 @@ def main() -> None:
         plain, job = seconds_of(["-B", "train.py"], project), whole_job(project, "train.py")
         if not job.confirmed:
             sys.exit(f"{project.parent.name} was not confirmed")
-        progress = " | ".join(f"{job.progress[stage]:.1f} s" for stage in STAGES)
-        figures = f"{job.before} to {job.after} | {job.runs} | {progress} | {job.megabytes} MB"
+        stages = " | ".join(f"{job.stages[stage]:.1f} s" for stage in STAGES)
+        figures = f"{job.before} to {job.after} | {job.runs} | {stages} | {job.megabytes} MB"
         print(f"| {project.parent.name} | {figures} | {job.seconds / plain:.1f} |", flush=True)
     if cap:
         compare(projects, cap)

@@ -94,7 +94,7 @@ def long_run(folder: Path, title: str) -> tuple[int, Job]:
     start, trial = (seconds_of(["train.py", steps], folder) for steps in ("1", "2001"))
     steps = int((20 - start) * 2000 / max(trial - start, 1))
     pairs = [(seconds_of(["train.py", str(steps)], folder), confirmed(folder, steps)) for _ in range(3)]
-    ratios = sorted(job.progress["observe"] / plain for plain, job in pairs)
+    ratios = sorted(job.stages["observe"] / plain for plain, job in pairs)
     figures = f"{ratios[1]:.2f} times ({ratios[0]:.2f} to {ratios[2]:.2f}), plain {pairs[0][0]:.0f} s"
     print(f"Observed run, {title}: {figures}", flush=True)
     return steps, pairs[-1][1]
