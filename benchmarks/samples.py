@@ -40,7 +40,8 @@ def compare(projects: list[Path], cap: float) -> None:
     python = environment / "bin" / "python"
     if not python.exists():
         venv.create(environment, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "pysource-minimize"], check=True)
+    # click is for the parts of reprogen that minimize.py imports.
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "pysource-minimize", "click"], check=True)
     print("\n| Sample | Lines of train.py | Runs | Time | Finished | Needs the project |")
     print("| --- " * 6 + "|")
     for project in projects:
