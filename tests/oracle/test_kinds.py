@@ -61,3 +61,9 @@ def test_the_users_own_error_goes_by_its_place_and_not_its_words():
 def test_a_draft_raises_its_warning(until, expected):
     error = in_torch("UserWarning", "Using a target size (4)", bases=WARNING)
     assert kind_of(error, until).set_up(error, until) == [expected]
+
+
+@pytest.mark.parametrize("error", [own("NotFinite", "Jane"), own("Boom", "Jane", bases=("Crash",))])
+def test_the_users_own_error_is_private_even_under_one_of_reprogens_names(error):
+    assert kind_of(error) is kind_of(EXAMPLES["OwnCheck"])
+    assert not kind_of(error).has_public_message

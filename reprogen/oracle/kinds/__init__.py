@@ -11,9 +11,9 @@ from .warning import OwnWarning, RaisedWarning
 
 # The first that recognises an error is its kind. A compiler's failure shows only in a run: see `compiler`.
 KINDS: tuple[FailureKind, ...] = (
-    NotFinite(),
     OwnWarning(),
-    OwnCheck(),
+    OwnCheck(),  # whatever the user's class is called
+    NotFinite(),
     OutOfMemory(),
     DeviceAssert(),
     Crash(),
