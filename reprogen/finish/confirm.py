@@ -17,8 +17,9 @@ def confirmed(code: str, repro: Reproduction) -> Raised:
     Layout moves lines, so a run of the same text under the candidates' conditions says where it must fail.
     """
     oracle, runner = repro.oracle, repro.oracle.runner
-    job = Job(code, runner.seconds, fresh=True, files=runner.files(code))
-    fresh, reference = runner.outcomes([job, replace(oracle.job(code), probes=False)])
+    candidate = replace(oracle.job(code), probes=False)
+    job = Job(code, runner.seconds, fresh=True, files=candidate.files)
+    fresh, reference = runner.outcomes([job, candidate])
 
     def checked(outcome: Outcome, condition: str) -> Raised:
         if not (outcome.error and oracle.fails(outcome)):

@@ -33,9 +33,9 @@ def accelerator(program: Program) -> str | None:
 
 def on_device(program: Program, device: str) -> Program:
     """Move a repro, by a `device` variable that falls back to the CPU so that anyone can run it."""
-    mentions = _mentions(program)
     if device == "cpu":
         return program.edit(to_the_cpu(program))
+    mentions = _mentions(program)
     own = [
         statement
         for statement in statements(program.tree)

@@ -31,10 +31,13 @@ def without_private_parts(repro: Reproduction, vocabulary: Vocabulary) -> Reprod
 
     def still_fails(program: Program, in_message: Mapping[str, str]) -> bool:
         oracle = repro.oracle.allowing({**reworded, **in_message})
-        trial, judge = oracle.once(program, seed), Judge(replace(repro, oracle=oracle), same_numbers=False)
-        if holds := trial.same_error and (judge.accepts(trial) or not is_judged_fit()):
-            reworded.update(in_message)
-        return holds
+        trial = oracle.once(program, seed)
+        if not trial.same_error:
+            return False
+        if not Judge(replace(repro, oracle=oracle), same_numbers=False).accepts(trial) and is_judged_fit():
+            return False
+        reworded.update(in_message)
+        return True
 
     program = anonymised(repro.program, vocabulary, still_fails)
     if program is repro.program:

@@ -97,6 +97,7 @@ def effect_of_path_method(method: str) -> Effect | None:
     return _PATH_METHODS.get(method)
 
 
+@functools.lru_cache(maxsize=1 << 12)  # each draft asks again, for every name in the program
 def has_outside_effect(dotted_path: str) -> bool:
     """Tell whether the object at this import path, or a module or class that holds it, touches the outside.
 

@@ -56,9 +56,9 @@ class Protection:
             or _key(holder) in torch_api.OPTIMIZER_GROUP_KEYS
         )
 
-    def keeps_an_element(self, container: Node) -> bool:
-        """Whether the container must not be emptied. An optimizer's state is empty before its first step."""
-        return _key(self._program.parent[container]) != "state"
+    def may_empty(self, container: Node) -> bool:
+        """Whether all elements may go. An optimizer's state is empty before its first step."""
+        return _key(self._program.parent[container]) == "state"
 
     def _prevents_a_bug(self, statement: Statement) -> bool:
         """`zero_grad` in a diverging loop, and `eval` before a layer that has a mode."""

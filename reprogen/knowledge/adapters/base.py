@@ -11,9 +11,7 @@ class Adapter:
     runs_under: tuple[str, ...]  # the dotted names whose use means that
     carriers: tuple[str, ...] = ()  # modules that call the user's code, so that a draft calls it directly
     effects: tuple[str, ...] = ()  # patterns for the names that go from a draft even if the package stays
-    wrappers: tuple[
-        str, ...
-    ] = ()  # modules whose classes have the methods of the torch object that they wrap
+    wrappers: tuple[str, ...] = ()  # modules whose classes act as the torch object that they wrap
     backward_methods: tuple[str, ...] = ()  # `x.method(loss)` is `loss.backward()`
     wrapping_methods: tuple[str, ...] = ()  # `a, b = x.method(a, b)` can go
     run_methods: tuple[str, ...] = ()  # where the package stays, the loader of these gets one batch

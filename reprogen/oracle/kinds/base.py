@@ -23,8 +23,12 @@ class Run(NamedTuple):
     """How a job ended."""
 
     outcome: Outcome
-    counts: bool = True  # otherwise it is not this kind of failure, whatever its error
     eager: Outcome | None = None  # the run with the compilers off, if there was one
+
+    @property
+    def counts(self) -> bool:
+        """Whether its error can be the failure: not if the program fails eagerly too."""
+        return self.eager is None or self.eager.passed
 
 
 class FailureKind:

@@ -21,7 +21,7 @@ class CompilerFailure(FailureKind):
     def run(self, jobs: Sequence[Job], runner: CandidateRunner) -> list[Run]:
         eager = runner.outcomes([replace(job, eager=True) for job in jobs])
         compiled = iter(runner.outcomes([job for job, run in zip(jobs, eager, strict=True) if run.passed]))
-        return [Run(next(compiled) if run.passed else run, counts=run.passed, eager=run) for run in eager]
+        return [Run(next(compiled) if run.passed else run, eager=run) for run in eager]
 
     def keeps(self, best: Trial, candidate: Trial, *, same_numbers: bool) -> bool:
         return self._raised.keeps(best, candidate, same_numbers=same_numbers)

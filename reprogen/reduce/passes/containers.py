@@ -45,7 +45,7 @@ def drop_elements(subject: Subject) -> Iterator[Proposal]:
             item for item in items if item not in subject.open and not subject.protection.keeps_element(item)
         ]
         for run in runs(free):
-            if len(run) < len(items) or not subject.protection.keeps_an_element(node):
+            if len(run) < len(items) or subject.protection.may_empty(node):
                 yield dict.fromkeys(run)
 
 
