@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from .budget import Budget
 from .cancellation import Cancelled, cancelled_by
 from .errors import InputError, InternalError, Interrupted, ReprogenError
 from .hints import Machine, ensure_not_cpp, hints
@@ -21,9 +22,10 @@ from .options import Options
 from .pipeline import Pipeline
 from .progress import ProgressReporter
 from .report.files import ensure_writable, unused_name, working_folder
+from .report.results import lines_of
 from .result import Progress, Result, Status
 from .runner.evidence import Evidence
-from .runner.interpreter import Interpreter, find_python, survey
+from .runner.interpreter import Interpreter, find_python, survey, with_libraries
 from .runner.pool import Pool
 from .runner.scratch import scratch_folder
 
@@ -55,6 +57,7 @@ def generate(
     inputs: Iterable[str] = (),
     expect: str | None = None,
     yes: bool = False,
+    libraries: Iterable[str] = (),
     cancel: threading.Event | None = None,
 ) -> Result:
     """Run `script` once, as `python script *args` would in `cwd`, and make a repro of its failure.
@@ -64,8 +67,8 @@ def generate(
     Setting `cancel` from another thread ends the job, with the status `interrupted`.
     Raises `InputError`, `InternalError`, or `Interrupted` on Ctrl-C.
     """
-    if isinstance(args, str) or isinstance(inputs, str):
-        raise InputError("args and inputs must be lists, not one string")
+    if isinstance(args, str) or isinstance(inputs, str) or isinstance(libraries, str):
+        raise InputError("args, inputs and libraries must be lists, not one string")
     jobs = min(os.cpu_count() or 1, _MAX_DEFAULT_JOBS) if jobs is None else jobs
     options = Options(
         timeout=timeout,
@@ -75,6 +78,7 @@ def generate(
         keep_values=keep_values,
         until=until,
         device=device,
+        libraries=tuple(libraries),
     )
     folder, given = Path(cwd).absolute() if cwd else working_folder(), list(inputs)
     if not folder.is_dir():
@@ -90,7 +94,13 @@ def generate(
         _refuse("--from", keep_values=keep_values, until=until, no_data=no_data, input=given, expect=expect)
         origin = saved.Saved(folder / recording, folder)
     elif text is not None or no_data or given or (is_post(name) and not module):
-        _refuse("a post or --no-data", keep_values=keep_values, save=save, module=module)
+        _refuse(
+            "a post or --no-data",
+            keep_values=keep_values,
+            save=save,
+            module=module,
+            library=options.libraries,
+        )
         _refuse("a notebook", no_data=is_notebook(name))
         origin = Received(name, folder, arguments, text, given, expect)
     else:
@@ -109,7 +119,8 @@ def generate(
     job = _Job(options, ProgressReporter(progress), folder / save if save else None)
     try:
         with cancelled_by(cancel):
-            return job.run(origin, survey(find_python(python), folder, origin.project), yes=yes)
+            found = survey(find_python(python), folder, origin.project)
+            return job.run(origin, with_libraries(found, options.libraries, origin.project), yes=yes)
     except Cancelled:
         return Result(status=Status.INTERRUPTED, reason="Cancelled.", seconds=job.progress.seconds)
 
@@ -131,7 +142,7 @@ class _Job:
     pipeline: Pipeline | None = None
 
     def __post_init__(self) -> None:
-        self._journal = Journal(self.progress)
+        self._journal = Journal(self.progress, lines_of)
 
     def run(self, origin: Origin, python: Interpreter, *, yes: bool) -> Result:
         try:
@@ -139,6 +150,7 @@ class _Job:
                 scratch_folder() as scratch,
                 Pool(python, scratch, origin.project, is_strangers=origin.is_strangers, yes=yes) as pool,
             ):
+                pool.on_wait = self.progress.pulse
                 found = origin.evidence(pool, scratch, self.options, self.progress)
                 result = self._reproduce(found, pool) if isinstance(found, Evidence) else found
                 if posted := origin.unseen_error:
@@ -153,6 +165,10 @@ class _Job:
 
     def _reproduce(self, evidence: Evidence, pool: Pool) -> Result:
         self.evidence, notes = evidence, evidence.prepared.notes if evidence.prepared else ()
+        inlined = {source.module.partition(".")[0] for source in evidence.recording.files}
+        for name in inlined.intersection(self.options.libraries):
+            raise InputError("was recorded as your own code; run the script again with --library", name)
+        budget = Budget(self.options.budget)
         try:
             if self.save and self.save.exists() and not saved.is_saved(self.save):  # the script made it
                 self.save = unused_name(self.save)
@@ -162,8 +178,9 @@ class _Job:
         except OSError as problem:  # the run may have been long, so the job goes on
             notes += (f"The recording could not be saved: {problem.strerror}.",)
         self.progress.enter("draft")
-        self.pipeline = Pipeline(evidence, pool, self.options, self._journal)
+        self.pipeline = Pipeline(evidence, pool, self.options, budget, self._journal)
         result = self.pipeline.run()
+        self.progress.resize(lambda: result.lines, at_once=True)
         return replace(result, hints=self._hints(), notes=(*notes, *result.notes, *self._journal.notes))
 
     def _best_so_far(self) -> Result:

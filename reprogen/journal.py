@@ -1,18 +1,21 @@
 """What the stages of a job leave behind on their way, however it ends."""
 
 import traceback
+from collections.abc import Callable
 
 from .progress import ProgressReporter
 from .syntax.program import Program
+
+_MAX_COUNTED = 20_000  # characters; a longer program takes seconds to format
 
 
 class Journal:
     """The best program so far, which Ctrl-C still gives the user, and the notes for the result."""
 
-    def __init__(self, progress: ProgressReporter) -> None:
+    def __init__(self, progress: ProgressReporter, count_lines: Callable[[Program], int]) -> None:
         self.best: Program | None = None
         self.notes: list[str] = []
-        self._progress = progress
+        self._progress, self._count_lines = progress, count_lines
 
     def enter(self, stage: str) -> None:
         """Report that a stage begins."""
@@ -21,7 +24,8 @@ class Journal:
     def show(self, program: Program) -> None:
         """Keep the program as the best so far, and report its size."""
         self.best = program
-        self._progress.resize(program.code.count("\n"))
+        if len(program.code) <= _MAX_COUNTED:
+            self._progress.resize(lambda: self._count_lines(program))
 
     def note(self, sentence: str) -> None:
         """Add a note, unless it is there."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -272,7 +273,8 @@ class Recording:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Recording:
         """Decode a run record."""
-        sites = [_decode(site) for site in data.get("sites", ())]
+        shared = functools.cache(lambda key: _decode(data["shared"][key]))
+        sites = [_decode(site, shared) for site in data.get("sites", ())]
         return cls(
             error=Raised.from_json(data["error"]),
             files=tuple(SourceFile(*file) for file in data["files"]),
@@ -295,14 +297,19 @@ _KINDS = {
 
 
 _NESTED = (list, dict)
+_atom = functools.lru_cache(maxsize=1 << 12, typed=True)(Atom)  # most values are, and few differ
 
 
-def _decode(data: Any) -> Any:
+def _decode(data: Any, shared: Callable[[str], Any] = str) -> Any:
     if type(data) is list:
         return tuple([_decode(item) if type(item) in _NESTED else item for item in data])
     if type(data) is not dict:
         return data
-    fields = {key: _decode(value) if type(value) in _NESTED else value for key, value in data.items()}
+    if data.get("is") == "atom":
+        return _atom(data["value"], data.get("torch_word", False))
+    if "shared" in data:
+        return shared(data["shared"])
+    fields = {key: _decode(value, shared) if type(value) in _NESTED else value for key, value in data.items()}
     if fields.get("statistics"):
         fields["statistics"] = Statistics(**fields["statistics"])
     return _KINDS[fields.pop("is")](**fields) if "is" in fields else fields

@@ -21,6 +21,7 @@ class Options:
     keep_values: bool
     until: str | None
     device: str | None
+    libraries: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not (self.timeout is None or 0 < self.timeout < math.inf) or not self.budget >= 0 or self.jobs < 1:

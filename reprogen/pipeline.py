@@ -1,30 +1,39 @@
 """The whole flow, from a failing run to a result."""
 
+from .budget import Budget
 from .draft.drafter import Drafter
-from .draft.search import find_draft
+from .draft.search import Draft, NoDraft, find_draft
 from .finish.anonymise.vocabulary import Vocabulary
 from .finish.confirm import confirmed
 from .finish.explicit_check import with_explicit_check
 from .finish.findings import findings
 from .finish.needs import without_private_parts
 from .finish.placement import placed
+from .finish.real_sizes import with_real_sizes
 from .finish.seeding import steadied
 from .journal import Journal
 from .options import Options
 from .oracle.locate import located
 from .oracle.reproduction import Unconfirmed
+from .reduce.facts import Facts, original_run
 from .reduce.loop import reduced
+from .reduce.settle import settled
+from .reduce.size import is_large
 from .report.results import Reporter
 from .result import Result
 from .runner.evidence import Evidence
 from .runner.pool import Pool
+from .syntax.program import Program
+from .syntax.tree import walk
 
 
 class Pipeline:
     """Makes the repro of one failing run. Any stage may end it early, by raising `Unconfirmed`."""
 
-    def __init__(self, evidence: Evidence, pool: Pool, options: Options, journal: Journal) -> None:
-        self._pool, self._options, self._journal = pool, options, journal
+    def __init__(
+        self, evidence: Evidence, pool: Pool, options: Options, budget: Budget, journal: Journal
+    ) -> None:
+        self._pool, self._options, self._budget, self._journal = pool, options, budget, journal
         self._drafter = drafter = Drafter(evidence, options.level)
         self._vocabulary = Vocabulary(drafter.program, drafter.redactor, drafter.error, drafter.stack.nodes)
         self.reporter = Reporter(
@@ -34,25 +43,44 @@ class Pipeline:
     def run(self) -> Result:
         """The confirmed repro, or the best attempt."""
         try:
-            return self._confirmed()
+            return self._confirmed(
+                find_draft(self._drafter, self._pool, self._options, self._budget, self._journal)
+            )
+        except NoDraft as ending:
+            return self.reporter.unconfirmed(self._tidied(ending.program), ending.reason)
         except Unconfirmed as ending:
             return self.reporter.unconfirmed(ending.program, ending.reason)
 
-    def _confirmed(self) -> Result:
-        drafter, options, journal = self._drafter, self._options, self._journal
-        draft = find_draft(drafter, self._pool, options, journal)
-
+    def _confirmed(self, draft: Draft) -> Result:
+        drafter, budget, journal = self._drafter, self._budget, self._journal
         journal.enter("reduce")
         repro = located(draft.trial, draft.oracle, is_compiled=drafter.compiled)
-        repro = reduced(repro, drafter.redactor, options.budget if draft.plan.is_reducible else None, journal)
-        repro = without_private_parts(repro, self._vocabulary)  # what follows adds only reprogen's own code
+        repro = reduced(repro, drafter.redactor, budget if draft.plan.is_reducible else None, journal)
+        repro = with_real_sizes(repro, draft.plan)
+        repro = without_private_parts(
+            repro, self._vocabulary, budget
+        )  # what follows adds only reprogen's code
         journal.show(repro.program)
 
         journal.enter("confirm")
         repro = with_explicit_check(repro.allowed(draft.oracle.runner.seconds))
-        repro = placed(steadied(repro), drafter.error, options.device)
+        repro = placed(steadied(repro, budget), drafter.error, self._options.device)
         journal.show(repro.program)
         claim = self.reporter.claim(repro)
         error = confirmed(claim.code or "", repro)
-        found = findings(repro, self._vocabulary, draft.plan, drafter.compiled)
+        found = findings(repro, self._vocabulary, draft.plan, drafter.compiled, budget)
         return self.reporter.confirmed(claim, repro.program, error, found)
+
+    def _tidied(self, attempt: Program) -> Program:
+        """An attempt cannot be reduced, but the user's own run still says what has no part in the failure."""
+        drafter = self._drafter
+        if drafter.compiled or self._options.level == "script" or not is_large(attempt):
+            return attempt
+        stack, guards = drafter.stack, (part for guard in drafter.stack.guards for part in walk(guard.test))
+        run = original_run(
+            attempt,
+            set(map(stack.program.mark, stack.nodes)),
+            set(map(stack.program.mark, guards)),
+            drafter.error.message,
+        )
+        return settled(Facts(attempt, run), cautious=True)

@@ -32,7 +32,8 @@ class Progress:
     """How far a job has got."""
 
     stage: str  # "prepare", "observe", "rerun", "draft", "reduce" or "confirm"
-    lines: int | None = None  # the size of the best program so far
+    lines: int | None = None  # of the best program so far, counted as `Result.lines` is
+    seconds: float = field(default=0, compare=False)  # since the job began
 
 
 @dataclass(frozen=True, kw_only=True)

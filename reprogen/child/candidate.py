@@ -53,7 +53,8 @@ def _shorten_socket_addresses(process: Any) -> None:
 def _hurry(torch: Any, seed: int) -> None:
     """Candidates run side by side, and fork their ranks. The confirming run has no seed, and does neither."""
     # The general one formats a stack for each kind of accelerator, which takes 10 ms.
-    is_plain = not (torch.version.cuda or torch.version.hip or sys.platform == "darwin")
+    has_a_driver = any(map(os.path.exists, ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")))
+    is_plain = sys.platform == "linux" and not has_a_driver
     (torch.default_generator if is_plain else torch).manual_seed(seed)
     torch.set_num_threads(max(1, (os.cpu_count() or 1) // 4))
     ranks: Any = importlib.import_module("torch.multiprocessing.spawn")

@@ -40,6 +40,7 @@ class RunConfig:
     confinement: Confinement | None = None
     seed: int | None = None
     eager: bool = False  # torch's compilers return what they are given
+    flow: bool = False  # record what `flow.Flow` notes
 
     def to_json(self) -> str:
         """Encode it for another process."""

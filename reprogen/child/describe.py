@@ -16,6 +16,7 @@ from .statistics import save, summarise
 Json = dict[str, Any]
 
 _MAX_TEXT = 200
+_LONG = 12  # items
 _PUBLIC_MODULES = (
     "torch.nn",
     "torch.nn.functional",
@@ -36,6 +37,10 @@ class Describer:
         self.with_statistics = with_statistics
         self._values = values
         self._statistics: dict[object, tuple[Any, Json | None]] = {}
+        self._texts: dict[str, Json] = {}
+        self._classes: dict[int, Json] = {}
+        self._keys: dict[Snapshot, str] = {}
+        self.shared: dict[str, Json] = {}
         self.objects: dict[int, Json] = {}
 
     def site(self, site: Site) -> Json:
@@ -45,8 +50,8 @@ class Describer:
             "count": site.count,
             "time": site.time,
             "changed": site.changed,
-            "value": self._value(site.value, iter(site.held)),
-            "earlier": self._value(site.earlier, iter(())),
+            "value": self._value(site.value, iter(site.held)) if site.held else self._once(site.value),
+            "earlier": self._once(site.earlier),
             "kinds": [self._value(kind, iter(())) for kind in site.kinds],
         }
         if site.body is not None:
@@ -58,6 +63,15 @@ class Describer:
         """Describe a live value, as opposed to a site's snapshot."""
         held: list[Any] = []
         return self._value(self._recorder.snapshotter.take(value, held), iter(held))
+
+    def _once(self, snapshot: Snapshot) -> Json:
+        """A long container, such as a script's options, is seen at many sites and described in `shared`."""
+        if type(snapshot) is not tuple or snapshot[0] != "container" or len(snapshot[3]) < _LONG:
+            return self._value(snapshot, iter(()))
+        if (key := self._keys.get(snapshot)) is None:
+            key = self._keys[snapshot] = f"{self._recorder.snapshotter.serial}.{len(self._keys)}"
+            self.shared[key] = self._value(snapshot, iter(()))
+        return {"is": "container", "shared": key}
 
     def _value(self, snapshot: Snapshot, held: Iterator[Any]) -> Json:
         if type(snapshot) in ATOMS:
@@ -109,10 +123,19 @@ class Describer:
         too_long = isinstance(value, str) and len(value) > _MAX_TEXT
         if too_long or (isinstance(value, int) and value.bit_length() > 64):
             return {"is": "object", "cls": self._class(type(value)) | {"role": "data"}}
-        known = isinstance(value, str) and any(value in _namespace(module) for module in _PUBLIC_MODULES)
-        return {"is": "atom", "value": value, "torch_word": known}
+        if not isinstance(value, str):
+            return {"is": "atom", "value": value}
+        if value not in self._texts:
+            known = any(value in _namespace(module) for module in _PUBLIC_MODULES)
+            self._texts[value] = {"is": "atom", "value": value, "torch_word": known}
+        return self._texts[value]
 
     def _class(self, cls: type) -> Json:
+        if id(cls) not in self._classes:
+            self._classes[id(cls)] = self._new_class(cls)
+        return self._classes[id(cls)]
+
+    def _new_class(self, cls: type) -> Json:
         module = next((m for m in _PUBLIC_MODULES if _namespace(m).get(cls.__name__) is cls), cls.__module__)
         name, role = cls.__qualname__, self._role(cls)
         return {"is": "definition", "form": "class", "module": str(module), "name": name, "role": role}

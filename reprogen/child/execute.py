@@ -14,6 +14,7 @@ from . import crash, pickling, until
 from .capture import without_own_frames
 from .config import RunConfig
 from .describe import Json
+from .flow import Flow
 from .imports import UserModuleFinder, read_source, when_imported
 from .instrument import PROBE
 from .paths import is_within
@@ -88,6 +89,9 @@ class Execution:
         when_imported("multiprocessing.spawn", self._follow_spawned)
         self._writer.watch()
         crash.arm(self._writer.crashed)
+        if self._config.flow:
+            self._writer.flow = Flow(os.path.join(os.getcwd(), self._config.script))
+            when_imported("torch", self._writer.flow.watch)
         if self._config.until:
             until.watch(self._config.until)
 

@@ -89,8 +89,10 @@ class Guard:
         found = self._installation
         sys.path[:] = [p for p in sys.path if p in found.search_path or is_within(p, found.libraries)]
         if self._confinement.is_strangers:
-            sys.meta_path.append(_EditableFinder(found.editable))
+            sys.meta_path.append(_Finder(found.editable))
             return
+        if found.named:
+            sys.meta_path.insert(0, _Finder(found.named))
         for name in (*found.editable, *found.local):
             sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
@@ -157,14 +159,14 @@ class Guard:
         module.SharedMemory.__init__ = check_and_attach
 
 
-class _EditableFinder:
+class _Finder:
     """Finds a package without listing the checkout around it."""
 
     def __init__(self, locations: Mapping[str, str]) -> None:
         self._locations = locations
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        """Find an editable package at its known location."""
+        """Find a package at its known location."""
         if (location := self._locations.get(name)) is None:
             return None
         file = os.path.join(location, "__init__.py") if os.path.isdir(location) else location

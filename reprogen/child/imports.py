@@ -84,7 +84,7 @@ class UserModuleFinder:
         if is_source and name.partition(".")[0] != "torch" and self._is_users(spec.origin):
             # Python's loader will say what is wrong.
             with contextlib.suppress(OSError, SyntaxError, ValueError):
-                if not limits.excess(read_source(spec.origin)):
+                if len(read_source(spec.origin)) <= limits.MAX_CHARACTERS:
                     spec.loader = _ProbingLoader(name, spec.origin, self._recorder)
         return spec
 
@@ -104,8 +104,17 @@ class _ProbingLoader(importlib.machinery.SourceFileLoader):
         """Run the module with probes."""
         file = len(self._recorder.files)
         self._recorder.files.append((self.name, self.path, read_source(self.path)))
-        code = self._recorder.compile(file)
+        try:
+            code = self._recorder.compile(file, limits.MAX_DEPTH)
+        except (RecursionError, MemoryError):
+            del self._recorder.files[file]
+            code = None
+        if code is None:
+            return super().exec_module(module)
+        self._recorder.importing += 1
         try:
             exec(code, vars(module))
         finally:
+            self._recorder.importing -= 1
             self._recorder.finished.append(file)
+        return None

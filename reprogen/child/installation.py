@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .paths import is_within
 
@@ -18,6 +18,7 @@ class Installation:
     # The user's own packages, by the name that imports them: where each lies.
     editable: Mapping[str, str]
     local: Mapping[str, str]  # installed from a folder, or copied in
+    named: Mapping[str, str] = field(default_factory=dict)  # but the user calls these libraries
     own_roots: Sequence[str]  # the folders that any of the user's own modules may be imported from
     wording: Sequence[str]  # the binaries that hold Python's and torch's messages
     # What this kernel lets a process do to confine itself.

@@ -2,9 +2,12 @@
 
 import ast
 import contextlib
+import functools
+import gc
+import math
 from collections.abc import Callable, Iterator
 from types import CodeType
-from typing import cast
+from typing import Any, TypeVar, cast
 
 PROBE = "__reprogen__"
 
@@ -16,11 +19,15 @@ Key = tuple[str, int, int, int, int]
 # Gives a site the number that its probe is called with. Its role is "loop", "function", "handler" or "".
 Register = Callable[[Key, str], int]
 
-_PROBED = (
+_Placed = TypeVar("_Placed", bound=ast.expr | ast.stmt)
+
+_PROBED = {
     *(ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare),
     *(ast.IfExp, ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp, ast.JoinedStr),
-)
-_NOT_EVALUATED = {"annotation", "returns", "pattern", "format_spec", "type_params"}
+}
+_NOT_EVALUATED = {"annotation", "returns", "pattern", "format_spec", "type_params", "ctx", "op", "ops"}
+_LOAD = ast.Load()
+_MAX_ROWS = 16
 _BLOCKS = {"body", "orelse", "finalbody"}
 _ROLES: dict[type, str] = {ast.FunctionDef: "function", ast.ExceptHandler: "handler"}
 # numba and its kin compile a function's bytecode, and would refuse the probe.
@@ -28,19 +35,32 @@ _BYTECODE_COMPILERS = {"jit", "njit", "vectorize", "guvectorize", "stencil", "cf
 _DEBUGGERS = {"breakpoint", "set_trace"}  # they would stop in the probe around them
 
 
-def compile_with_probes(source: str, path: str, register: Register) -> CodeType:
+def compile_with_probes(source: str, path: str, register: Register, max_depth: float) -> CodeType:
     """Compile source with its probes. The source is parsed once, so that it warns once."""
-    tree = with_probes(source, path, register)
-    with contextlib.suppress(SyntaxError):
+    tree = with_probes(source, path, register, max_depth)
+    with contextlib.suppress(SyntaxError), _without_collections():
         return compile(tree, path, "exec", dont_inherit=True)
     return compile(source, path, "exec", dont_inherit=True)  # the error must be Python's own
 
 
-def with_probes(source: str, path: str, register: Register) -> ast.Module:
-    """Parse source and add the probes, registering a site for each."""
-    tree = cast(ast.Module, compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True))
-    _Instrumenter(source.split("\n"), register).visit_fields(tree)
-    return ast.fix_missing_locations(tree)
+def with_probes(source: str, path: str, register: Register, max_depth: float = math.inf) -> ast.Module:
+    """Parse source and add the probes, registering a site for each. Past `max_depth`, a RecursionError."""
+    with _without_collections():
+        tree = cast(ast.Module, compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True))
+        _Instrumenter(source, register, max_depth).visit_fields(tree, 0)
+    return tree
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """A tree is many objects and no garbage, and each collection would go through all of torch's too."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def nested_codes(code: CodeType) -> Iterator[CodeType]:
@@ -58,63 +78,84 @@ def character_column(lines: list[str], line: int, byte_column: int) -> int:
 
 
 class _Instrumenter:
-    def __init__(self, lines: list[str], register: Register) -> None:
-        self._lines = lines
-        self._register = register
+    def __init__(self, source: str, register: Register, max_depth: float) -> None:
+        self._lines = None if source.isascii() else source.split("\n")
+        self._register, self._max_depth = register, max_depth
+        self._is_in_a_function = False
 
-    def visit_fields(self, node: ast.AST) -> None:
+    def visit_fields(self, node: ast.AST, depth: int) -> None:
         """Add probes to all that this node evaluates."""
-        for field, value in ast.iter_fields(node):
-            if field in _NOT_EVALUATED:
-                continue
-            if isinstance(value, ast.AST):
-                setattr(node, field, self._visit(value))
-            elif isinstance(value, list) and value and field in _BLOCKS:
-                setattr(node, field, self._block(node, field, value))
-            elif isinstance(value, list):
-                setattr(node, field, [self._visit(v) if isinstance(v, ast.AST) else v for v in value])
+        if depth >= self._max_depth and isinstance(node, ast.expr | ast.stmt):
+            raise RecursionError
+        for field in _evaluated(node._fields):
+            value = getattr(node, field)
+            if type(value) is not list:
+                if isinstance(value, ast.AST):
+                    setattr(node, field, self._visit(value, depth + 1))
+            elif value and field in _BLOCKS:
+                setattr(node, field, self._block(node, field, value, depth + 1))
+            elif value:
+                value[:] = [self._visit(v, depth + 1) if isinstance(v, ast.AST) else v for v in value]
 
-    def _visit(self, node: ast.AST) -> ast.AST:
-        if isinstance(node, ast.FunctionDef) and any(map(_compiles_bytecode, node.decorator_list)):
-            return node
-        if isinstance(node, ast.Call) and _last_name(node) in _DEBUGGERS:
-            return node
-        self.visit_fields(node)
-        if isinstance(node, _PROBED) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
-            return self._probe("e", node, node)
-        return node
+    def _visit(self, node: Any, depth: int) -> ast.AST:
+        kind = type(node)
+        if kind is ast.FunctionDef:
+            if not any(map(_compiles_bytecode, node.decorator_list)):
+                outer, self._is_in_a_function = self._is_in_a_function, True
+                self.visit_fields(node, depth)
+                self._is_in_a_function = outer
+        elif kind is not ast.Constant and not (kind is ast.Call and _last_name(node) in _DEBUGGERS):
+            if kind is not ast.Dict or self._is_in_a_function or not _is_a_table_of_calls(node):
+                self.visit_fields(node, depth)
+            if kind in _PROBED and type(getattr(node, "ctx", _LOAD)) is ast.Load:
+                return self._probe("e", node, node)
+        return cast(ast.AST, node)
 
-    def _block(self, owner: ast.AST, field: str, statements: list[ast.stmt]) -> list[ast.stmt]:
+    def _block(self, owner: ast.AST, field: str, statements: list[ast.stmt], depth: int) -> list[ast.stmt]:
         body: list[ast.stmt] = []
         for statement in statements:
             if isinstance(statement, ast.For | ast.While):
                 body.append(self._statement("l", statement, ast.Constant(None), "loop"))
-            self._visit(statement)
+            self._visit(statement, depth)
             body.append(statement)
         if isinstance(owner, ast.Module | ast.ClassDef):
             return body
         entry = [self._statement("b", statements[0], ast.Constant(None), _ROLES.get(type(owner), ""))]
         for name, node in _bound_on_entry(owner) if field == "body" else []:
-            entry.append(self._statement("n", node, ast.Name(name, ast.Load())))
+            entry.append(self._statement("n", node, ast.Name(name, _LOAD)))
         first = statements[0]
         if isinstance(first, ast.Expr) and isinstance(first.value, ast.Constant):  # a docstring stays first
             return body[:1] + entry + body[1:]
         return entry + body
 
-    def _statement(
-        self, kind: str, at: ast.stmt | ast.expr | ast.arg, value: ast.expr, role: str = ""
-    ) -> ast.stmt:
-        return ast.copy_location(ast.Expr(self._probe(kind, at, value, role)), at)
+    def _statement(self, kind: str, at: Any, value: ast.expr, role: str = "") -> ast.stmt:
+        return _placed(ast.Expr(self._probe(kind, at, _placed(value, at), role)), at)
 
-    def _probe(
-        self, kind: str, at: ast.stmt | ast.expr | ast.arg, value: ast.expr, role: str = ""
-    ) -> ast.expr:
-        end = (0, 0)
-        if kind == "e" and at.end_lineno is not None and at.end_col_offset is not None:
-            end = at.end_lineno, character_column(self._lines, at.end_lineno, at.end_col_offset)
-        key = (kind, at.lineno, character_column(self._lines, at.lineno, at.col_offset), *end)
-        call = ast.Call(ast.Name(PROBE, ast.Load()), [ast.Constant(self._register(key, role)), value], [])
-        return ast.copy_location(call, at)
+    def _probe(self, kind: str, at: Any, value: ast.expr, role: str = "") -> ast.expr:
+        line, column = at.lineno, at.col_offset
+        end_line, end_column = (at.end_lineno, at.end_col_offset) if kind == "e" else (0, 0)
+        if self._lines:
+            column = character_column(self._lines, line, column)
+            end_column = character_column(self._lines, end_line, end_column)
+        number = ast.Constant(self._register((kind, line, column, end_line, end_column), role))
+        return _placed(ast.Call(_placed(ast.Name(PROBE, _LOAD), at), [_placed(number, at), value], []), at)
+
+
+def _placed(node: _Placed, at: Any) -> _Placed:
+    """Several times quicker than `ast.copy_location`."""
+    node.lineno, node.col_offset = at.lineno, at.col_offset
+    node.end_lineno, node.end_col_offset = at.end_lineno, at.end_col_offset
+    return node
+
+
+@functools.cache
+def _evaluated(fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(field for field in fields if field not in _NOT_EVALUATED)
+
+
+def _is_a_table_of_calls(node: ast.Dict) -> bool:
+    """As a catalogue of models has. Outside a function, it gets one probe as a whole."""
+    return len(node.values) > _MAX_ROWS and all(isinstance(row, ast.Call | ast.Dict) for row in node.values)
 
 
 def _bound_on_entry(owner: ast.AST) -> list[tuple[str, ast.expr | ast.arg]]:

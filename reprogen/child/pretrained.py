@@ -8,6 +8,7 @@ from typing import Any
 
 _Json = dict[str, Any]
 _PACKAGE = "transformers"
+_LARGE = 256
 
 # What says where a model came from, what its labels are called, or how it generates.
 _NOT_STRUCTURE = re.compile(
@@ -47,14 +48,14 @@ def _config_of(model: Any) -> Any:
 
 
 def _settings_of(config: Any) -> dict[str, Any]:
-    """Those that differ from the class's defaults, and the depth, which a draft may lower."""
+    """Those that differ from the class's defaults, and the depth and sizes, which a draft may lower."""
     usual: dict[str, Any] = {}
     with contextlib.suppress(Exception):
         usual = vars(type(config)())
     found = {}
     for name, value in vars(config).items():
-        is_depth = type(value) is int and re.search(r"layers?$", name)
-        is_set = is_depth or (value != usual[name] if name in usual else not usual)
+        is_a_size = type(value) is int and (value >= _LARGE or re.search(r"layers?$|heads?$", name))
+        is_set = is_a_size or (value != usual[name] if name in usual else not usual)
         is_private = isinstance(value, str) and not _OPTION.search(name)
         if is_set and not (is_private or _NOT_STRUCTURE.search(name) or name == "layer_types"):
             found[name] = value

@@ -1,9 +1,11 @@
 """The probe: remember the latest value at each site of the program."""
 
+import bisect
 import contextlib
+import math
 import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import BuiltinMethodType, CodeType, FrameType, MethodType
 from typing import Any
 
@@ -13,8 +15,10 @@ from .snapshot import ATOMS, MAX_ITEMS, Snapshot, Snapshotter
 
 _HELD_BYTES = 256 << 20
 _MAX_KINDS = 16
+_NO_KINDS: frozenset[Snapshot] = frozenset()  # shared, since most sites of a large project never run
 # A site that has held no tensor in this many visits only has its containers' lengths compared.
 HOT = 100
+_OFTEN = 8  # for a site that runs during imports
 _BUSY = 2000  # calls of one function, which by then have cost about as much as compiling it again
 
 
@@ -33,8 +37,8 @@ class Site:
         self.value: Snapshot = None
         self.earlier: Snapshot = None  # the latest value unlike `value`, seen at the time `changed`
         self.changed = 0
-        self.kinds: set[Snapshot] = set()  # the distinct tensors seen
-        self.held: list[Any] = []
+        self.kinds: frozenset[Snapshot] = _NO_KINDS  # the distinct tensors seen
+        self.held: Sequence[Any] = ()
         self.held_bytes = 0
         self.size = -1
         self.unseen: Any = None  # at a hot site, a copy of the latest value if that is a few atoms
@@ -57,6 +61,7 @@ class Recorder:
         self.compiled: list[tuple[int, CodeType]] = []  # each file's code with probes
         self.snapshotter = Snapshotter()
         self.time = 0
+        self.importing = 0  # the user's modules whose import is under way
         self.compiling: Callable[[], bool] = bool
         self.on_caught: Callable[[Site], None] = lambda handler: None
         self.on_busy: Callable[[Site, FrameType], None] = lambda entry, frame: None
@@ -67,25 +72,30 @@ class Recorder:
         self._dispatch_modes: Callable[[], Any] = bool
         self._room = _HELD_BYTES if hold_tensors else 0
 
-    def compile(self, file: int) -> CodeType:
+    def compile(self, file: int, max_depth: float = math.inf) -> CodeType:
         """Compile a file with probes, and register its sites."""
-        (_, path, source), loops = self.files[file], []
+        (_, path, source), sites, loops = self.files[file], self.sites, []
         visits = {"loop": _enter_loop, "function": self._enter_function, "handler": self._enter_handler}
 
         def register(key: Key, role: str) -> int:
             site = Site(file, key)
-            site.visit = visits.get(role)
-            if role == "loop":
-                loops.append(site)
-            self.sites.append(site)
-            return len(self.sites) - 1
+            if role:
+                site.visit = visits[role]
+                if role == "loop":
+                    loops.append(site)
+            sites.append(site)
+            return len(sites) - 1
 
-        first = len(self.sites)
-        code = compile_with_probes(source, path, register)
+        first = len(sites)
+        try:
+            code = compile_with_probes(source, path, register, max_depth)
+        except RecursionError:
+            del sites[first:]
+            raise
         self.compiled.append((file, code))
-        blocks = sorted((site for site in self.sites[first:] if site.key[0] == "b"), key=lambda s: s.key)
+        blocks = sorted((site for site in sites[first:] if site.key[0] == "b"), key=_start)
         for loop in loops:
-            loop.body = next(block for block in blocks if block.key[1:3] > loop.key[1:3])
+            loop.body = blocks[bisect.bisect_right(blocks, _start(loop), key=_start)]
         return code
 
     def meet_torch(self, torch: Any) -> None:
@@ -148,7 +158,7 @@ class Recorder:
         self.snapshotter.forget()
         for site in self.sites:
             site.value = site.earlier = site.quick = None
-            site.kinds.clear()
+            site.kinds = _NO_KINDS
 
     def note_late(self, site: Site, value: Any, began: int) -> None:
         """Record a value that no probe saw, from the turn of the site's block that began at that time."""
@@ -182,6 +192,15 @@ class Recorder:
     def _look(self, site: Site, value: Any) -> None:
         if self.on_cold and site.count <= HOT:
             self.on_cold()
+        if (
+            self.importing
+            and site.count > _OFTEN
+            and not site.held
+            and site.changed
+            and _is_a_record(site.value)
+        ):
+            site.changed = site.time  # a registry is being filled
+            return
         if site.count > HOT and not site.held and type(value) in (list, tuple, dict, set):
             size, site.size = site.size, len(value)
             if size not in (-1, site.size):
@@ -232,7 +251,7 @@ class Recorder:
         if not (held or site.held):
             return
         if held and snapshot[0] == "tensor" and len(site.kinds) < _MAX_KINDS:
-            site.kinds.add(snapshot)
+            site.kinds |= {snapshot}
         self._hold(site, held)
 
     def _hold(self, site: Site, held: list[Any]) -> None:
@@ -241,6 +260,14 @@ class Recorder:
         site.held_bytes = size if size <= self._room else 0
         self._room -= site.held_bytes
         site.held = _kept(held, site)
+
+
+def _is_a_record(snapshot: Snapshot) -> bool:
+    return type(snapshot) is tuple and snapshot[0] == "container" and snapshot[2] is not None
+
+
+def _start(site: Site) -> tuple[int, int]:
+    return site.key[1:3]
 
 
 def _enter_loop(site: Site) -> None:

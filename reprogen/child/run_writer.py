@@ -18,6 +18,7 @@ from . import environment
 from .capture import Capturer, entries_of
 from .config import RunConfig
 from .describe import Describer, Json
+from .flow import Flow
 from .handled import Aftermath, Caught
 from .imports import when_imported
 from .light import LightProbes
@@ -40,6 +41,7 @@ class RunWriter:
 
     def __init__(self, recorder: Recorder, config: RunConfig) -> None:
         self.package = ""  # of the main module
+        self.flow: Flow | None = None
         self._recorder, self._config = recorder, config
         self._light = LightProbes(recorder)
         self._modules_before = len(sys.modules)
@@ -78,6 +80,8 @@ class RunWriter:
         run_record = self._run_record(described, describer, since)
         if isinstance(error, SyntaxError):
             run_record["syntax_error"] = [error.filename, error.lineno, error.msg]
+        if self.flow:
+            run_record["flow"] = [[line, *others] for line, others in self.flow.needs.items()]
         self._write("main", run_record)
 
     def crashed(self, number: int, frame: FrameType) -> None:
@@ -167,6 +171,7 @@ class RunWriter:
             "is_first_process": self._origin is None,
             "error": error,
             "sites": sites,
+            "shared": describer.shared,
             "objects": describer.objects,
             "files": recorder.files,
             "finished": recorder.finished,

@@ -44,6 +44,7 @@ _LEVELS: dict[str | None, str] = {
     "op": "the failing call alone",
 }
 _MAX_WIDTH = 100
+_LOG_SECONDS = 5
 
 
 class Display:
@@ -53,7 +54,7 @@ class Display:
         self._quiet = quiet
         self._out, self._err = (_console(stderr=stderr) for stderr in (False, True))
         self._spinner: Spinner | None = None
-        self._stage = ""
+        self._stage, self._logged = "", 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -66,14 +67,17 @@ class Display:
         """Show the stage, as a spinner on a terminal or a line in a log."""
         if self._quiet:
             return
-        text = _STAGES[progress.stage] + (f": {progress.lines} lines" if progress.lines else "")
+        text = _STAGES[progress.stage] + (
+            f": {progress.lines} lines, {progress.seconds:.0f} s" if progress.lines else ""
+        )
         # While the script runs, the terminal is its own.
         if self._err.is_terminal and progress.stage not in ("prepare", "observe", "rerun"):
             if self._spinner is None:
                 self._spinner = self._err.status(text)
                 self._spinner.start()
             self._spinner.update(text)
-        elif progress.stage != self._stage:
+        elif progress.stage != self._stage or progress.seconds >= self._logged + _LOG_SECONDS:
+            self._logged = progress.seconds
             self._err.print(self._wrapped(f"reprogen: {text}", "", "  "), style="dim")
         self._stage = progress.stage
 

@@ -52,6 +52,9 @@ _FILE = click.Path(path_type=Path)
     default="model",
     help="Your code from cause to failure (default), the whole script, or the failing call alone.",
 )
+@click.option(
+    "--library", "libraries", multiple=True, metavar="PACKAGE", help="Leave this package of yours an import."
+)
 @click.option("--until", metavar="nan|warning:REGEX", help="Take a NaN or a warning for the failure.")
 @click.option(
     "--device", type=click.Choice(DEVICES), help="Move the repro to this device, and confirm it there."
@@ -76,7 +79,12 @@ _FILE = click.Path(path_type=Path)
 @click.option("-y", "--yes", is_flag=True, help="Run a post's code without asking, isolated or not.")
 @click.option("--timeout", type=float, metavar="S", help="Limit the script's own run.  [default: none]")
 @click.option(
-    "--budget", type=float, default=120, show_default=True, metavar="S", help="Limit the reduction."
+    "--budget",
+    type=float,
+    default=120,
+    show_default=True,
+    metavar="S",
+    help="Limit all after the script's own run.",
 )
 @click.option("--jobs", type=int, metavar="N", help="Candidates to run at a time.  [default: cores, up to 4]")
 @click.option(

@@ -8,7 +8,19 @@ from dataclasses import replace
 
 import libcst as cst
 
-from ..model import Array, Atom, Container, Object, Record, Value, is_model_part, item_of, leaves, tensors
+from ..model import (
+    Array,
+    Atom,
+    Container,
+    Definition,
+    Object,
+    Record,
+    Value,
+    is_model_part,
+    item_of,
+    leaves,
+    tensors,
+)
 from ..syntax import build
 from ..syntax.tree import Changes, Expression, Node, Statement, find, operands, walk
 from ..synth.naming import hint_for
@@ -75,8 +87,10 @@ class Cutter:
             return False
         if is_a_data_set(record.value) or (may_be_a_record(record.value) and not forced):
             return False
-        self.look_at(node)
         parent = self.program.parent[node]
+        if isinstance(node, cst.Attribute) and _is_a_builtin_method(record.value):
+            return False  # its name alone would lack its object
+        self.look_at(node)
         is_indexed = isinstance(parent, cst.Subscript) and self.program.mark(parent).record is not None
         if is_indexed and not forced and isinstance(record.value, Container) and record.value.form == "dict":
             return False  # only the item is needed
@@ -278,6 +292,10 @@ class Cutter:
         if hint_for(node) == "data" and isinstance(statement, cst.Assign):
             return hint_for(statement.targets[0].target)
         return hint_for(node)
+
+
+def _is_a_builtin_method(value: Value) -> bool:
+    return isinstance(value, Definition) and value.module == "builtins" and "." in value.name
 
 
 def _takes_part_in_training(value: Value) -> bool:

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import libcst as cst
 
-from ..knowledge.torch_api import COMPILERS
-from ..model import Atom, Container, Definition, Object, Recording, is_model_part, tensors
+from ..model import Atom, Container, Definition, Object, is_model_part, tensors
 from ..oracle.kinds import kind_of
+from ..oracle.messages import headline, numbers_in
 from ..runner.evidence import Evidence
 from ..syntax import build
 from ..syntax.names import restore_names
@@ -16,6 +16,7 @@ from ..syntax.program import Mark, Program
 from ..syntax.prune import may_have_effect, prune
 from ..syntax.sources import parse_sources
 from ..syntax.tree import Import, Statement, find, statements, walk
+from ..synth.sizes import resized, small_sizes
 from ..synth.values import Synthesiser, Unwritable
 from .circumstances import circumstances
 from .cuts import Cutter
@@ -36,8 +37,8 @@ class Drafter:
     def __init__(self, evidence: Evidence, level: str) -> None:
         self.evidence, recording = evidence, evidence.recording
         assert recording.error
-        self.compiled = _uses_a_compiler(recording)
-        sources = parse_sources(recording, evidence.prepared, whole=self.compiled or level == "script")
+        sources = parse_sources(recording, evidence.prepared, whole=level == "script")
+        self.compiled = sources.uses_a_compiler
         self.recording, self.error = recording, recording.error
         self.program = inline_modules(
             recording, sources.programs, [mark for _, mark in sources.stack if mark][-1]
@@ -62,8 +63,15 @@ class Drafter:
             cuts -= set() if plan.partial else self._carried
             cuts |= self._calls_of_sources(cutter)
             if cuts <= plan.cuts:
-                return restore_names(_unshared(self._with_settings(program))), plan
+                return self._shrunk(restore_names(_unshared(self._with_settings(program))), plan)
             plan = replace(plan, cuts=plan.cuts | cuts)
+
+    def _shrunk(self, program: Program, plan: Plan) -> tuple[Program, Plan]:
+        if not plan.shrink_from:
+            return program, plan
+        named = set(numbers_in(headline(self.error.message)))
+        sizes = small_sizes(program, self.redactor.sizes, named, plan.shrink_from)
+        return resized(program, sizes, is_small=True), replace(plan, sizes=tuple(sizes.items()))
 
     def _with_settings(self, program: Program) -> Program:
         """Global state that the draft does not set itself, and the filter that makes a warning an error."""
@@ -170,7 +178,7 @@ class Drafter:
                     function in program.ancestors(loop) for loop in cutter.stack.loops
                 )
                 is_result = value != Atom(None) and not (
-                    tensors(value) and _is_layer_method(program, function)
+                    tensors(value) and is_layer_method(program, function)
                 )
                 if cutter.plan.steps >= Steps.AFTER_TRAINING or not (is_result or repeats_the_step):
                     continue
@@ -180,14 +188,8 @@ class Drafter:
         return marks
 
 
-def _uses_a_compiler(recording: Recording) -> bool:
-    values = (record.value for record in recording.records.values())
-    names = {f"{value.module}.{value.name}" for value in values if isinstance(value, Definition)}
-    names |= {frame.module for frame in recording.error.frames} if recording.error else set()
-    return any(map(COMPILERS.match, names))
-
-
-def _is_layer_method(program: Program, function: cst.FunctionDef | cst.ClassDef) -> bool:
+def is_layer_method(program: Program, function: cst.FunctionDef | cst.ClassDef) -> bool:
+    """Whether it ran as the method of a layer."""
     parameters = function.params.params if isinstance(function, cst.FunctionDef) else ()
     return bool(
         program.class_of(function) and parameters and is_model_part(program.recorded(parameters[0].name))

@@ -41,6 +41,7 @@ class _Inliner:
         self._files, self._package = recording.files, recording.package
         self._programs = programs
         self._file_of = {source.module: file for file, source in enumerate(recording.files)}
+        self._users = {name.rsplit(".", up)[0] for name in self._file_of for up in range(name.count(".") + 1)}
         self._working = WorkingNames(programs[0])
         self._names: dict[Variable | tuple[str, str], str] = {("torch", "torch"): "torch"}
         self.imports: dict[str, Statement] = {"import torch": build.statement("import torch")}
@@ -134,7 +135,7 @@ class _Inliner:
 
     def _is_users(self, module: str) -> bool:
         """A namespace package has no file of its own."""
-        return any(name == module or name.startswith(f"{module}.") for name in self._file_of)
+        return module in self._users
 
 
 def _imports_of(program: Program, variable: Variable) -> list[Import]:

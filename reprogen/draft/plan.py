@@ -43,6 +43,10 @@ class Plan:
     whole: bool = False  # keep all that needs no data, also behind the failure
     real: bool = False  # load the inputs' real values
     file: str = ""  # code that writes a stand-in for the file that failed to load
+    shrink_from: int = 0  # sizes from this one up become small, unless the error names them
+    sizes: tuple[
+        tuple[int, int], ...
+    ] = ()  # what the drafter made of those: each real one, and the small one
     level: str = "model"  # what a repro from this plan is called
 
     @property

@@ -3,23 +3,26 @@
 | Order | Plans |
 | --- | --- |
 | Files | For a file that does not load, stand-ins with the same fault |
-| Steps | Each of `plan.Steps`, from the failing step alone to the real counts |
-| Packages | All those again, with the packages that raised the error or built a part of the model |
+| Small | For a heavy run, the first few steps with small sizes |
+| Steps | Each of `plan.Steps`, from the failing step alone to the real counts, with tensor libraries |
+| Packages | All those again without any, and with those that raised the error or built a part of the model |
 | Real values | If they were kept |
 | Last resorts | Cuts inside the graph; each inner function or layer of the stack; the failing call alone |
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import libcst as cst
 
+from ..knowledge.adapters import frameworks_among
 from ..knowledge.packages import SPAWN
 from ..model import Array, Container, Frame, Object, Tensor, is_model_part, tensors
 from ..syntax.tree import last_name, operands
+from ..synth.sizes import LARGE, is_heavy
 from .bridge import last_callback
-from .drafter import Drafter
+from .drafter import Drafter, is_layer_method
 from .entry import needs_bridge
 from .libraries.library_calls import loads_a_state
 from .libraries.stand_in_files import recipes
@@ -30,22 +33,34 @@ from .plan import Plan, Steps
 class Planner:
     """Lists the plans that suit a failure."""
 
-    def __init__(self, drafter: Drafter) -> None:
+    def __init__(self, drafter: Drafter, libraries: Iterable[str] = ()) -> None:
+        """`libraries` are the packages that the user wants to stay."""
         self._drafter, self._stack = drafter, drafter.stack
         self._outside = Outside(drafter.recording, drafter.stack)
-        self._needed = self._packages_in_use()
+        self._preferred = self._tensor_libraries().union(libraries)
+        self._needed = self._packages_in_use().union(libraries)
 
     def first(self, level: str) -> Iterator[Plan]:
         """The plans of the level that was asked for, and then those that keep the user's code and cause."""
         yield from (Plan(file=recipe) for recipe in recipes(self._stack, self._drafter.error))
         if level == "op":
             yield from self.operations()
+        if level == "model" and is_heavy(self._drafter.recording):
+            yield from self._small()
         for whole in (True, False) if level == "script" else (False,):
-            for keep in dict.fromkeys([frozenset[str](), self._needed]):
+            for keep in dict.fromkeys([self._preferred, frozenset(), self._needed]):
                 for way, steps in itertools.product(self._ways(), self._step_counts(whole=whole)):
                     yield replace(
                         way, steps=steps, keep=keep, whole=whole, level="script" if whole else "model"
                     )
+
+    def _small(self) -> Iterator[Plan]:
+        """With all large sizes made small, and then with the largest alone."""
+        keeps = dict.fromkeys([self._preferred, self._needed])
+        for least, keep in itertools.product((LARGE, max(self._drafter.redactor.sizes) // 2), keeps):
+            for way, steps in itertools.product(self._ways(), self._step_counts(whole=False)):
+                if steps <= Steps.AFTER_TRAINING:
+                    yield replace(way, steps=steps, keep=keep, shrink_from=max(least, LARGE))
 
     def with_real_values(self) -> Iterator[Plan]:
         """The plans that load the values which `--keep-values` saved."""
@@ -112,6 +127,20 @@ class Planner:
         ]
         held = [value for call in loads if isinstance(value := program.recorded(call), Container)]
         return not isinstance(given, Container) or any(given == file or given in file.items for file in held)
+
+    def _tensor_libraries(self) -> frozenset[str]:
+        """Third-party packages whose functions make tensors from tensors in a layer or a graph: no data."""
+        program, paths = self._drafter.program, set()
+        for call in program.find(cst.Call):
+            path, results = program.scopes.path(call.func), tensors(program.recorded(call))
+            if path and results and any(tensors(program.recorded(argument.value)) for argument in call.args):
+                function = program.enclosing(call, cst.FunctionDef)
+                if any(result.computed for result in results) or (
+                    function and is_layer_method(program, function)
+                ):
+                    paths.add(path)
+        foreign = (path for path in paths if self._outside.is_foreign(path) and not frameworks_among({path}))
+        return frozenset(path.partition(".")[0] for path in foreign)
 
     def _packages_in_use(self) -> frozenset[str]:
         """Third-party packages that raised the error, or that made a part of the model or its graph."""

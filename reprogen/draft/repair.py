@@ -1,5 +1,6 @@
 """Compare a draft's run with the original's, and choose the next cut."""
 
+import itertools
 from collections.abc import Iterator
 
 import libcst as cst
@@ -107,9 +108,22 @@ def _divergences(trial: Trial, stack: FailingStack, plan: Plan, *, tensors_too: 
         is_test = isinstance(program.parent[node], cst.If | cst.IfExp)
         if isinstance(original.value, Atom) and reads_tensors and not (is_test or tensors_too):
             continue
-        if _differ(original.value, record.value, tensors_too):
+        if _differ(original.value, record.value, tensors_too) and not _is_shrunk(
+            original.value, record.value, plan
+        ):
             found.append((record.time, node))
     return [node for _, node in sorted(found, key=lambda pair: pair[0])]
+
+
+def _is_shrunk(original: Value, found: Value, plan: Plan) -> bool:
+    """Whether they differ only in sizes that may have been made small."""
+    match original, found:
+        case Atom(int(a)), Atom(int(b)) if plan.sizes:
+            return 0 < b < a
+        case Tensor(), Tensor() if plan.sizes and original.dtype == found.dtype:
+            pairs = itertools.zip_longest(original.shape, found.shape, fillvalue=-1)
+            return all(a == b or (0 < b < a) for a, b in pairs)
+    return False
 
 
 def _is_comparable(original: Record, stack: FailingStack, plan: Plan) -> bool:

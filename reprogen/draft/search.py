@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from ..budget import Budget
 from ..errors import InputError
 from ..journal import Journal
 from ..knowledge.packages import DATA_PACKAGES
@@ -18,16 +19,16 @@ from ..runner.pool import Pool
 from ..syntax.program import Program
 from ..synth.edge_values import without_edge_values
 from .drafter import Drafter
-from .plan import Plan
+from .plan import Plan, Steps
 from .planner import Planner
 from .repair import has_other_shapes, next_cuts
 from .seeds import draws, seeded_to_fail
 
 _MAX_REPAIRS = 30
 _SEEDS = 4
-_MIN_SECONDS = 60  # for the search, however small the budget
 _MIN_RUN_SECONDS = 20
-_FIRST_SHARE = 0.6  # of the time: the rest is for the last resorts
+# The shares of the budget at which the faithful plans and the last resorts end. The rest is for the result.
+_EARLY, _LATE, _LATEST = 0.5, 0.7, 0.9
 _NEEDS_VALUES = " The failure may need the real values; --keep-values saves the fewest of them."
 
 
@@ -40,16 +41,20 @@ class Draft:
     oracle: Oracle
 
 
-def find_draft(drafter: Drafter, pool: Pool, options: Options, journal: Journal) -> Draft:
+class NoDraft(Unconfirmed):
+    """No draft fails as the original did. The program is the best attempt."""
+
+
+def find_draft(drafter: Drafter, pool: Pool, options: Options, budget: Budget, journal: Journal) -> Draft:
     """The first draft that fails as the original did. Without one, the job ends with the best attempt."""
-    evidence, seconds = drafter.evidence, max(options.budget, _MIN_SECONDS)
+    evidence, seconds = drafter.evidence, budget.left
     # Side by side, candidates could fake a lack of GPU memory.
     on_gpu = "gpu" in drafter.recording.versions or options.device in ("cuda", "mps")
-    limit = min(max(_MIN_RUN_SECONDS, 2 * evidence.seconds), seconds)
+    limit = max(_MIN_RUN_SECONDS, min(2 * evidence.seconds, seconds))
     runner = CandidateRunner(pool, 1 if on_gpu else options.jobs, limit, values=evidence.values)
     modules = tuple(source.module for source in drafter.recording.files)
     search = _Search(drafter, Oracle.of(drafter.error, runner, modules), journal)
-    if draft := search.find(options.level, seconds):
+    if draft := search.find(options, seconds):
         if options.level not in ("model", draft.plan.level):
             journal.note(f"No repro at level {options.level} failed the same way.")
         journal.show(draft.trial.program)
@@ -60,7 +65,7 @@ def find_draft(drafter: Drafter, pool: Pool, options: Options, journal: Journal)
     advice = _NEEDS_VALUES if attempt.outcome.passed and not options.keep_values else ""
     if (raiser := drafter.error.frames[-1].package) in DATA_PACKAGES:
         advice = f" The error comes from {raiser}, whose objects reprogen cannot imitate."
-    raise Unconfirmed(
+    raise NoDraft(
         attempt.program, f"Without the real data, the best attempt {attempt.outcome.summary}.{advice}"
     )
 
@@ -71,21 +76,22 @@ class _Search:
         self._place = Place.of(drafter.program, drafter.stack.nodes, drafter.error)
         self.bugs: list[Exception] = []  # of plans that could not be drafted
         self.best_attempt: Trial | None = None  # of those that do not reproduce
+        self._starts: set[tuple[str, Plan]] = set()
         self._trials: dict[str, Trial] = {}
         self._seed_dependent: list[Draft] = []  # the first that ran to its end, and those that add a draw
 
-    def find(self, level: str, seconds: float) -> Draft | None:
-        planner, start = Planner(self._drafter), time.monotonic()
-        early, late = start + _FIRST_SHARE * seconds, start + seconds
+    def find(self, options: Options, seconds: float) -> Draft | None:
+        planner, start = Planner(self._drafter, options.libraries), time.monotonic()
+        early, late, latest = (start + share * seconds for share in (_EARLY, _LATE, _LATEST))
         has_values = self._oracle.runner.values is not None
         return (
-            self._first_failing(planner.first(level), early)
+            self._first_failing(planner.first(options.level), early)
             or self._with_a_seed(early)
             or self._first_failing(planner.with_real_values() if has_values else (), late)
             or self._first_failing(planner.last_resorts(), late)
-            or self._first_failing(planner.operations(), time.monotonic() + (1 - _FIRST_SHARE) * seconds)
+            or self._first_failing(planner.operations(), latest)
             or self._first_failing(
-                (replace(plan, real=True) for plan in planner.last_resorts() if has_values), late
+                (replace(plan, real=True) for plan in planner.last_resorts() if has_values), latest
             )
         )
 
@@ -93,6 +99,8 @@ class _Search:
         """A draft that fails by luck, or with other shapes on the way, counts if no better one follows."""
         lucky = None
         for plan in plans:
+            if self.best_attempt and time.monotonic() > deadline:
+                break
             misshapen = None
             for trial, final in self._attempts(plan):
                 self._note(trial, final)
@@ -123,7 +131,7 @@ class _Search:
     def _note(self, trial: Trial, plan: Plan) -> None:
         """The best attempt is the first that runs to its end, or else the first of all."""
         self._journal.show(trial.program)
-        if plan.with_edge_values or plan.real or plan.quoted is not None:
+        if plan.with_edge_values or plan.real or plan.quoted is not None or plan.sizes:
             return
         if trial.outcome.passed and not plan.partial:
             known = {mark for draft in self._seed_dependent for mark in draws(draft.trial.program)}
@@ -141,9 +149,15 @@ class _Search:
 
     def _attempts(self, plan: Plan) -> Iterator[tuple[Trial, Plan]]:
         """The plan's draft and its repairs; each with plain values, then with edge values."""
-        for _ in range(_MAX_REPAIRS):
+        for repairs in range(_MAX_REPAIRS):
             if not (drafted := self._draft(plan)):
                 return
+            if plan.shrink_from and not drafted[1].sizes:
+                return
+            start = (drafted[0].code, replace(plan, steps=Steps.ONE))
+            if not repairs and start in self._starts:  # more steps have changed nothing
+                return
+            self._starts.add(start)
             planted, planted_plan = program, plan = drafted
             trial = self._run(program)
             missed = self._oracle.missed_number(trial.outcome)

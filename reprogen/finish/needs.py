@@ -1,9 +1,11 @@
 """Anonymise a repro under test: a private thing stays only if the failure is shown to need it."""
 
 import functools
+import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 
+from ..budget import Budget
 from ..oracle.candidate_runner import seed_for
 from ..oracle.judge import Judge
 from ..oracle.reproduction import Reproduction, Unconfirmed
@@ -11,18 +13,23 @@ from ..syntax.program import Program
 from .anonymise.anonymiser import anonymised
 from .anonymise.vocabulary import Vocabulary
 
+_LATE_RUNS = 5  # enough where the failure needs nothing private
+_OUT_OF_TIME = (
+    "The time budget ran out before it was known which private strings and numbers the failure needs."
+)
 _SHOWS_NOTHING = (
     "The script's own check fails on something outside its code, such as a file or a setting,"
     " so a repro would show nothing."
 )
 
 
-def without_private_parts(repro: Reproduction, vocabulary: Vocabulary) -> Reproduction:
+def without_private_parts(repro: Reproduction, vocabulary: Vocabulary, budget: Budget) -> Reproduction:
     """The anonymised repro, with an oracle that lets the error's words follow the disguises."""
     if repro.oracle.kind.shows_nothing(repro.trial):
         raise Unconfirmed(repro.program, _SHOWS_NOTHING)
     seed = seed_for(repro.program.code)  # the repro's own, so that luck cannot make anything look needed
     reworded: dict[str, str] = {}
+    late_runs = itertools.count()
 
     @functools.cache
     def is_judged_fit() -> bool:
@@ -30,6 +37,8 @@ def without_private_parts(repro: Reproduction, vocabulary: Vocabulary) -> Reprod
         return Judge(repro, same_numbers=False).accepts(repro.trial)
 
     def still_fails(program: Program, in_message: Mapping[str, str]) -> bool:
+        if not budget.left and next(late_runs) >= _LATE_RUNS:
+            raise Unconfirmed(repro.program, _OUT_OF_TIME)
         oracle = repro.oracle.allowing({**reworded, **in_message})
         trial = oracle.once(program, seed)
         if not trial.same_error:

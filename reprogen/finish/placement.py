@@ -15,7 +15,10 @@ from .devices import accelerator, on_device, with_blocking_launches
 def placed(repro: Reproduction, original: Raised, wanted: str | None) -> Reproduction:
     """The repro on the `wanted` device or its own, falling back to the CPU unless a device is the cause."""
     program, oracle, fault = repro.program, repro.oracle, repro.cause.fault
-    home = accelerator(program) or "cpu"
+    kinds = (kind for record in repro.trial.records.values() for kind in record.kinds)
+    recording = repro.trial.outcome.recording
+    used_one = any(kind.device != "cpu" for kind in kinds) or (recording and "gpu" in recording.versions)
+    home = (used_one and accelerator(program)) or "cpu"
     device, is_about_values = wanted or home, fault is FaultProperty.VALUES
     is_literal = home == "cpu" or fault is FaultProperty.DEVICE or kind_of(original).needs_its_device
     if device != home or not is_literal:

@@ -1,9 +1,9 @@
 """Notice a program that fails only sometimes, and seed it."""
 
-import math
 import re
 from dataclasses import replace
 
+from ..budget import Budget
 from ..draft.seeds import seeded_to_fail
 from ..oracle.fault import FaultProperty
 from ..oracle.reproduction import Reproduction, Unconfirmed
@@ -15,13 +15,13 @@ _SECONDS_WITH_DRAWS = 8
 _DRAWS = re.compile(r"\brandom\b|\b(multinomial|bernoulli|randperm|sample)\(")
 
 
-def steadied(repro: Reproduction) -> Reproduction:
+def steadied(repro: Reproduction, budget: Budget) -> Reproduction:
     """The repro as it fails under every seed that is tried, with a seed of its own if it needs one."""
-    program, oracle, seeds = repro.program, repro.oracle, range(_runs(repro))
+    program, oracle, seeds = repro.program, repro.oracle, range(_runs(repro, budget))
     misses = oracle.misses(program, seeds)
     # No count of runs finds a rare draw of Python's, and a seed costs one line.
     if misses or ("import random" in program.code and "random.seed(" not in program.code):
-        seeded = seeded_to_fail(program, oracle, math.inf)
+        seeded = seeded_to_fail(program, oracle, budget.end)
         if seeded and not oracle.misses(seeded.program, seeds):
             return replace(repro, trial=seeded)
     if misses:
@@ -31,11 +31,13 @@ def steadied(repro: Reproduction) -> Reproduction:
     return repro
 
 
-def _runs(repro: Reproduction) -> int:
+def _runs(repro: Reproduction, budget: Budget) -> int:
     """More where the random inputs' values may decide, and not their shapes alone."""
     trial, code = repro.trial, repro.program.code
     runs = _RUNS_WHEN_SLOW if trial.outcome.is_slow else _RUNS
     follows_values = (repro.cause.fault is FaultProperty.VALUES or trial.checks) and "torch" in code
     if follows_values or _DRAWS.search(code):
-        return max(runs, min(_RUNS_WITH_DRAWS, int(_SECONDS_WITH_DRAWS / trial.outcome.seconds)))
+        return max(
+            runs, min(_RUNS_WITH_DRAWS, int(min(_SECONDS_WITH_DRAWS, budget.left) / trial.outcome.seconds))
+        )
     return runs

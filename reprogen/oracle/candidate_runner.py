@@ -3,8 +3,9 @@
 import re
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from ..model import VALUES_FILE
 from ..runner.pool import Job, Outcome, Pool
@@ -19,6 +20,10 @@ class CandidateRunner:
     seconds: float = 30  # the limit for one run
     bounds: bool = False  # as in `Job`
     values: Path | None = None  # the folder of the real tensors that a program may load
+
+    def within(self, seconds: float) -> Self:
+        """The same, with no more than this long for a run."""
+        return replace(self, seconds=min(self.seconds, seconds))
 
     def job(self, code: str, seed: int | None = None) -> Job:
         """The job that runs this code; by default with the seed of its text."""

@@ -1,7 +1,9 @@
 """Find what matters: one change with which the repro runs to its end."""
 
 import itertools
+import math
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -43,8 +45,8 @@ class _Repro(Reproduction):
     redactor: Redactor
 
 
-def passing_control(found: Reproduction, redactor: Redactor) -> Control | None:
-    """The first control with which the repro runs to its end."""
+def passing_control(found: Reproduction, redactor: Redactor, deadline: float = math.inf) -> Control | None:
+    """The first control with which the repro runs to its end, if one is found before the deadline."""
     if isinstance(found.oracle.kind, CompilerFailure):  # each of its trials has run eagerly too
         return Control("Compiling", found.trial.stack[-1], Intervention("Run eagerly", is_eager=True))
     repro = _Repro(found.trial, found.cause, found.oracle, redactor)
@@ -61,7 +63,9 @@ def passing_control(found: Reproduction, redactor: Redactor) -> Control | None:
     )
     limit = 2 if repro.trial.outcome.seconds > _SLOW_SECONDS else _MAX_RUNS
     controls = itertools.islice((control for kind in kinds for control in kind(repro)), limit)
-    while batch := list(itertools.islice(controls, repro.oracle.runner.jobs)):
+    while time.monotonic() < deadline and (
+        batch := list(itertools.islice(controls, repro.oracle.runner.jobs))
+    ):
         runs = repro.oracle.intervene(repro.program, [control.intervention for control in batch])
         for control, run in zip(batch, runs, strict=True):
             if run.outcome.passed:

@@ -7,7 +7,7 @@ bug. So every expression that survives must go on yielding the kind of tensor th
 import libcst as cst
 
 from ..model import Object, Tensor
-from ..syntax.program import Mark, Program
+from ..syntax.program import Mark
 from .cause import Cause, gets_through, tensor_operands
 from .fault import FaultProperty
 from .invariants import invariants
@@ -53,10 +53,12 @@ class Judge:
         control = self._cause.following(self._best, trial).control(trial.program)
         if control is trial.program:  # its edge values have gone, so it failed by luck
             return False
-        if control and not self._passes(control, trial):
-            return False
         is_seed_dependent = self._cause.fault in (FaultProperty.VALUES, FaultProperty.OTHER)
-        return not (is_seed_dependent and self._oracle.misses(trial.program, [1] if control else [0, 1]))
+        programs = (
+            [control or trial.program, trial.program] if is_seed_dependent else [control] if control else []
+        )
+        runs = self._oracle.run(programs, range(len(programs)), probes=False)
+        return all(self._passes(run, trial) if run.program is control else run.same_error for run in runs)
 
     def _is_alike(self, trial: Trial) -> bool:
         best = self._best
@@ -70,9 +72,9 @@ class Judge:
             and all(holds(trial) or not holds(best) for holds in invariants(self._cause.message))
         )
 
-    def _passes(self, control: Program, trial: Trial) -> bool:
-        (run,), cure = self._oracle.repeat(control, [0]), self._cause.cure
-        return gets_through(run, trial) if cure and cure.is_option else run.outcome.passed
+    def _passes(self, control: Trial, trial: Trial) -> bool:
+        cure = self._cause.cure
+        return gets_through(control, trial) if cure and cure.is_option else control.outcome.passed
 
     def _keeps_tensors(self, trial: Trial) -> bool:
         for node, record in trial.records.items():

@@ -77,6 +77,11 @@ class Oracle:
         """Count the seeds under which the program does not fail the same way."""
         return sum(not trial.same_error for trial in self.repeat(program, seeds))
 
+    def flow(self, program: Program) -> dict[int, list[int]]:
+        """For each line of the program, the lines that made or changed the tensors that it works on."""
+        (outcome,) = self.runner.outcomes([replace(self.job(program.code), probes=False, flow=True)])
+        return {line: others for line, *others in (outcome.run_record or {}).get("flow", ())}
+
     def intervene(self, program: Program, interventions: Sequence[Intervention]) -> list[Trial]:
         """Run the program once with each intervention, without probes."""
         changed = [intervention.applied(program) for intervention in interventions]

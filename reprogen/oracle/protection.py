@@ -37,6 +37,8 @@ class Protection:
         name, callee = dotted(option.keyword), self._trial.value(call.func)
         if name in {*torch_api.PROTECTIVE_OPTIONS, *torch_api.TELLING_OPTIONS, self._cause.fault.value}:
             return True
+        if self._program.mark(option.value).small:  # its default is the large one
+            return True
         if last_name(call).endswith(_SET_UP_CALLS) and _CHEAP_OPTIONS.fullmatch(name):
             return True
         is_a_model = isinstance(callee, Object) and callee.cls.module.startswith(_MODELS)

@@ -1,55 +1,45 @@
 """Run the passes until none helps, keeping the smallest candidate that the judge accepts."""
 
 import itertools
-import math
-import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
-import libcst as cst
-
+from ..budget import Budget
 from ..journal import Journal
 from ..oracle.judge import Judge
+from ..oracle.oracle import Oracle
 from ..oracle.reproduction import Reproduction
+from ..oracle.trial import Trial
 from ..syntax.names import own_name, restore_names
 from ..syntax.program import Program
-from ..syntax.prune import is_target, may_have_effect, prune, unused
-from ..syntax.tree import Expression, Proposal, Statement, code_of, dotted, statements, value_of, walk
+from ..syntax.tree import Expression, Proposal, code_of
 from ..synth.redactor import Redactor
-from .passes import CAUTIOUS, FINISHING, PASSES, WHOLESALE
+from .builder import Builder
+from .groups import Groups, merged
+from .passes import BULK, CAUTIOUS, FINISHING, FREEING, PASSES
+from .settle import settled
+from .size import is_large, size
+from .slice import off_the_path
 from .subject import Pass, Subject
 
-_Candidate = tuple[Hashable, Program]
-_LARGE = 60  # statements
+_T = TypeVar("_T")
+_Broken = frozenset[str]  # the lines in which a candidate failed another way
+_FINISHING_RUNS = 40
 _OUT_OF_TIME = "The time budget ran out; a larger --budget may give a shorter repro."
 
 
-def size(program: Program) -> int:
-    """The measure by which every accepted candidate is smaller than the last, so that the loop ends."""
-    total = 6 * len(program.statements)
-    for node in program.parent:
-        if type(node) is cst.Name:
-            total += 2 if own_name(node.value) == node.value else 3
-        elif type(node) is cst.Integer and _counts_turns(program, node):
-            total += 1 + min(value_of(node), 3)
-        else:
-            total += 1
-    generated = [node for node in program.parent if program.mark(node).stands_for]
-    buried = sum(
-        isinstance(outer, cst.FunctionDef) for node in generated for outer in program.ancestors(node)
-    )
-    buried += sum(isinstance(outer, cst.ClassDef) for node in generated for outer in program.ancestors(node))
-    return total - sum(len(list(walk(node))) for node in generated) // 2 + 8 * buried
+class _OutOfTime(BaseException):
+    pass
 
 
-def _counts_turns(program: Program, number: cst.Integer) -> bool:
-    call = program.parent[program.parent[number]]
-    return isinstance(call, cst.Call) and program.scopes.path(call.func) == "builtins.range"
-
-
-def reduced(draft: Reproduction, redactor: Redactor, budget: float | None, journal: Journal) -> Reproduction:
-    """The smallest repro found in `budget` seconds. Without a budget, only the finishing passes run."""
+def reduced(draft: Reproduction, redactor: Redactor, budget: Budget | None, journal: Journal) -> Reproduction:
+    """The smallest repro found within the budget. Without one, only the finishing passes run."""
     reducer = _Reducer(draft, redactor, journal)
-    if budget is not None and not reducer.run(time.monotonic() + budget):
+    try:
+        if budget:
+            reducer.run(budget)
+    except _OutOfTime:
         journal.note(_OUT_OF_TIME)
     return reducer.finish()
 
@@ -57,138 +47,175 @@ def reduced(draft: Reproduction, redactor: Redactor, budget: float | None, journ
 class _Reducer:
     def __init__(self, draft: Reproduction, redactor: Redactor, journal: Journal) -> None:
         self._oracle, self._redactor, self._journal = draft.oracle, redactor, journal
-        self._tried = {draft.program.code}
-        self._refused: set[Hashable] = set()
+        self._tried: dict[str, _Broken] = {draft.program.code: frozenset()}
+        self._refused: dict[Hashable, _Broken] = {}
+        self._budget: Budget | None = None
         self._adopt(draft)
 
-    def run(self, deadline: float) -> bool:
-        """Returns whether no pass helped any more before the deadline, a `time.monotonic` value."""
-        for reduction in WHOLESALE if len(self.best.program.statements) > _LARGE else ():
-            self._exhaust(reduction, deadline)
-        while time.monotonic() < deadline:
-            before = self.best
-            for reduction in PASSES:
-                self._exhaust(reduction, deadline)
-            if self.best is before:
-                # What was refused earlier may pass now that the code around it has gone.
-                self._refused.clear()
-                for reduction in (*PASSES, *CAUTIOUS):
-                    self._exhaust(reduction, deadline)
-                if self.best is before:
-                    return time.monotonic() < deadline
-        return False
+    def run(self, budget: Budget) -> None:
+        """Go on until no pass helps any more."""
+        self._budget = budget
+        while self._in_bulk() or self._one_by_one(PASSES) or self._again():
+            pass
 
     def finish(self) -> Reproduction:
         """Drop the real values that are not needed, whatever the time."""
+        self._budget = None
         for reduction in FINISHING:
-            self._exhaust(reduction, math.inf, must_shrink=False)
+            self._exhaust(reduction)
         return self.best
 
+    @property
+    def _is_large(self) -> bool:
+        return is_large(self.best.program)
+
     def _adopt(self, best: Reproduction) -> None:
-        self.best, trial = best, best.trial
-        self._subject = Subject(trial, best.cause, self._redactor)
-        self._judge = Judge(best)
-        self._size = size(trial.program)
-        program = trial.program
-        self._failing_marks = {program.mark(node) for node in trial.stack}
-        self._idle_marks = {program.mark(statement) for statement in unused(program)}
-        self._undefined = {name.value for name in program.scopes.undefined}
-        self._assigned = _attributes_assigned(program)
-        self._idle_branches = _idle_branches(program)
-        self._journal.show(program)
+        self.best, self._size = best, size(best.program)
+        self._subject = Subject(best.trial, best.cause, self._redactor)
+        self._judge, self._builder = Judge(best), Builder(self._subject)
+        self._journal.show(best.program)
 
-    def _exhaust(self, reduction: Pass, deadline: float, *, must_shrink: bool = True) -> None:
-        while time.monotonic() < deadline and self._improve(reduction, deadline, must_shrink):
+    def _in_bulk(self) -> bool:
+        """This and the next two are the tiers, the cheapest first. Each tells whether it helped."""
+        before = self.best
+        if self._is_large and not self._in_groups(FREEING, settle=True):
+            self._settle()
+        if self._is_large:
+            self._first_accepted(list(self._guarded(self._sliced())))
+        for reduction in BULK:
+            if self._is_large and self._in_groups(reduction):
+                self._settle()
+        return self.best is not before
+
+    def _one_by_one(self, reductions: Sequence[Pass]) -> bool:
+        before = self.best
+        for reduction in reductions:
+            if self._exhaust(reduction) and self._is_large:
+                self._settle()
+        return self.best is not before
+
+    def _again(self) -> bool:
+        """What was refused may pass once the code in which it broke has changed, or in a small program."""
+        lines = set(map(str.strip, self.best.program.code.split("\n")))
+        self._refused = {
+            key: broken for key, broken in self._refused.items() if self._is_large and broken <= lines
+        }
+        return self._one_by_one((*PASSES, *CAUTIOUS))
+
+    def _settle(self) -> None:
+        programs = (restore_names(settled(self._subject, cautious=each)) for each in (False, True))
+        for program in self._guarded(programs):
+            if program.code == self.best.program.code or self._first_accepted([program]) is not None:
+                return
+
+    def _sliced(self) -> Iterator[Program | None]:
+        flow = self._limited().flow(self.best.program)
+        yield self._builder.build(dict.fromkeys(off_the_path(self._subject, flow)))
+
+    def _in_groups(self, reduction: Pass, *, settle: bool = False) -> bool:
+        before, groups, offered = self.best, Groups(), dict(self._offers(reduction))
+        while batch := groups.take(offered, self.best.program, self._oracle.runner.jobs):
+            programs = [self._builder.build(merged(group, offered), settle=settle) for group in batch]
+            winner = self._first_accepted(programs)
+            for group, program in zip(batch[:winner], programs, strict=False):
+                if len(group) > 1:
+                    groups.split(group)
+                else:
+                    self._refuse(group[0], program)
+                    del offered[group[0]]
+            if winner is not None:
+                groups.put_back(batch[winner + 1 :])
+                offered = dict(self._offers(reduction))
+        return self.best is not before
+
+    def _exhaust(self, reduction: Pass) -> bool:
+        before = self.best
+        while self._improve(reduction):
             pass
+        return self.best is not before
 
-    def _improve(self, reduction: Pass, deadline: float, must_shrink: bool) -> bool:
-        """Candidates run in batches, but the first one that passes wins, however large the batch."""
-        candidates = self._until_a_bug(self._candidates(reduction, deadline, must_shrink), reduction)
+    def _improve(self, reduction: Pass) -> bool:
+        candidates = self._candidates(reduction)
         while batch := list(itertools.islice(candidates, self._oracle.runner.jobs)):
-            for (key, _), trial in zip(
-                batch, self._oracle.run([program for _, program in batch]), strict=True
-            ):
-                self._refused.add(key)
-                self._tried.add(trial.program.code)
-                if self._judge.accepts(trial):
-                    cause = self.best.cause.following(self.best.trial, trial)
-                    self._adopt(Reproduction(trial, cause, self._oracle))
-                    return True
+            winner = self._first_accepted([program for _, program in batch])
+            for key, program in batch[: None if winner is None else winner + 1]:
+                self._refuse(key, program)
+            if winner is not None:
+                return True
         return False
 
-    def _until_a_bug(self, candidates: Iterator[_Candidate], reduction: Pass) -> Iterator[_Candidate]:
-        """The repro is still right without one pass, unless that is what keeps it private."""
+    def _refuse(self, key: Hashable, program: Program | None) -> None:
+        self._refused[key] = self._tried.get(program.code if program else "", frozenset())
+
+    def _candidates(self, reduction: Pass) -> Iterator[tuple[Hashable, Program | None]]:
+        for key, changes in self._offers(reduction):
+            program = self._builder.build(changes, cautious=reduction in CAUTIOUS)
+            if self._is_worth_a_run(program):
+                yield key, program
+            elif self._is_large:
+                self._refuse(key, program)
+
+    def _offers(self, reduction: Pass) -> Iterator[tuple[Hashable, Proposal]]:
+        for changes in self._guarded(reduction(self._subject)):
+            if changes and (key := self._key(reduction, changes)) not in self._refused:
+                yield key, changes
+
+    def _first_accepted(self, programs: Sequence[Program | None]) -> int | None:
+        """Adopt the first candidate that the judge accepts, however many run together, and give its index."""
+        worth = {at: p for at, p in enumerate(programs) if p and self._is_worth_a_run(p)}
+        for at, trial in zip(worth, self._limited().run(list(worth.values())), strict=True):
+            self._tried[trial.program.code] = frozenset() if trial.same_error else _broken(trial)
+            if self._judge.accepts(trial):
+                cause = self.best.cause.following(self.best.trial, trial)
+                self._adopt(Reproduction(trial, cause, self._oracle))
+                return at
+        return None
+
+    def _is_worth_a_run(self, program: Program | None) -> bool:
+        """The finishing passes, which have no budget, need not make it smaller."""
+        if program is None or (self._budget and size(program) >= self._size):
+            return False
+        return program.code not in self._tried
+
+    def _limited(self) -> Oracle:
+        return replace(self._oracle, runner=self._oracle.runner.within(self._seconds_left()))
+
+    def _seconds_left(self) -> float:
+        if self._budget is None:
+            return float("inf")
+        if (left := self._budget.for_reducing(_FINISHING_RUNS * self.best.trial.outcome.seconds)) <= 0:
+            raise _OutOfTime
+        return left
+
+    def _guarded(self, items: Iterator[_T]) -> Iterator[_T]:
+        """Ends at the deadline, or at a bug: a repro can do without any step but those for privacy."""
         try:
-            yield from candidates
+            self._seconds_left()
+            for item in items:
+                yield item
+                self._seconds_left()
         except Exception as bug:
-            if reduction in FINISHING:
+            if self._budget is None:
                 raise
             self._journal.skipped(bug)
-
-    def _candidates(self, reduction: Pass, deadline: float, must_shrink: bool) -> Iterator[_Candidate]:
-        for changes in reduction(self._subject):
-            if time.monotonic() > deadline:
-                return
-            key = self._key(reduction, changes)
-            if not changes or key in self._refused:
-                continue
-            program = self._build(changes, cautious=reduction in CAUTIOUS)
-            if (
-                program
-                and (size(program) < self._size or not must_shrink)
-                and program.code not in self._tried
-            ):
-                yield key, program
 
     def _key(self, reduction: Pass, changes: Proposal) -> Hashable:
         """Names a proposal across versions of the program."""
         mark = self.best.program.mark
         return reduction, frozenset(
-            (mark(old), code_of(new) if isinstance(new, Expression) else isinstance(new, list) and len(new))
+            (
+                mark(old),
+                own_name(code_of(new)) if isinstance(new, Expression) else isinstance(new, list) and len(new),
+            )
             for old, new in changes.items()
         )
 
-    def _build(self, changes: Proposal, *, cautious: bool) -> Program | None:
-        """None for a candidate that is sure to fail another way."""
 
-        def spare(program: Program, statement: Statement) -> bool:
-            is_definition = isinstance(statement, cst.FunctionDef | cst.ClassDef)
-            if not is_definition and any(
-                program.marks.get(n) in self._failing_marks for n in walk(statement)
-            ):
-                return True
-            # What was unused before and is still here must matter for its effect.
-            was_idle = program.mark(statement) in self._idle_marks
-            return may_have_effect(statement) and (was_idle or (cautious and not is_definition))
-
-        try:
-            program = restore_names(prune(self.best.program.edit(changes).with_torch(), spare))
-        except cst.CSTValidationError:
-            return None
-        if not {name.value for name in program.scopes.undefined} <= self._undefined:
-            return None
-        if _idle_branches(program) > self._idle_branches:
-            return None
-        lost = self._assigned - _attributes_assigned(program)
-        reads = (node for node in program.find(cst.Attribute) if dotted(node.value) == "self")
-        return None if any(node.attr.value in lost for node in reads) else program
-
-
-def _idle_branches(program: Program) -> int:
-    """An `if` that does nothing but rename stays only for its test, which would puzzle a reader."""
-
-    def is_idle(statement: Statement) -> bool:
-        match statement:
-            case cst.Assign([cst.AssignTarget(cst.Name())], cst.Name() as value):
-                return value in program.scopes.variable
-            case cst.Assign([cst.AssignTarget(target)], value):
-                return dotted(target) == dotted(value) != ""
-        return False
-
-    return sum(
-        all(map(is_idle, statements(branch.body))) for branch in program.find(cst.If) if not branch.orelse
+def _broken(trial: Trial) -> _Broken:
+    """Going by the text of the failing lines, since the places of nodes take long to find."""
+    lines, error = trial.program.code.split("\n"), trial.outcome.error
+    return frozenset(
+        lines[f.line - 1].strip()
+        for f in (error.frames if error else ())
+        if f.file == 0 and f.line <= len(lines)
     )
-
-
-def _attributes_assigned(program: Program) -> set[str]:
-    return {node.attr.value for node in program.find(cst.Attribute) if is_target(program, node)}

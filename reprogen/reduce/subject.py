@@ -1,120 +1,62 @@
 """What a pass knows of the best program so far."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 
 import libcst as cst
 
-from ..model import Definition, Object, Value
+from ..model import Definition
 from ..oracle.cause import Cause
 from ..oracle.protection import Protection
 from ..oracle.trial import Trial
 from ..syntax.names import WorkingNames
-from ..syntax.tree import Expression, Node, Proposal, last_name, method
+from ..syntax.tree import Expression, Proposal, statements
 from ..synth.redactor import Redactor
 from ..synth.values import Synthesiser
+from .facts import Facts, Run, by_marks
 
 
-@dataclass(frozen=True)
-class CallSite:
-    """One call of one of the program's functions."""
-
-    call: cst.Call
-    function: cst.FunctionDef
-    bound: bool  # its first parameter is not among the arguments
-
-    @property
-    def implicit(self) -> int:
-        """The number of leading parameters that the call has no arguments for."""
-        return 1 if self.bound else 0
-
-    def arguments(self, *, partly: bool = False) -> dict[cst.Param, cst.Arg] | None:
-        """The argument for each parameter.
-
-        None if `*` or `**` hide which argument goes where; with `partly`, those before them.
-        """
-        params = self.function.params
-        positional = [*params.posonly_params, *params.params][self.implicit :]
-        by_name = {param.name.value: param for param in (*positional, *params.kwonly_params)}
-        given: dict[cst.Param, cst.Arg] = {}
-        for i, argument in enumerate(self.call.args):
-            param = (
-                by_name.get(argument.keyword.value) if argument.keyword else next(iter(positional[i:]), None)
-            )
-            if argument.star or param is None:
-                return given if partly else None
-            given[param] = argument
-        return given
-
-
-class Subject:
-    """The best program, its run and its cause, with the look-ups that passes share."""
+class Subject(Facts):
+    """The best program, with its own run and its cause."""
 
     def __init__(self, trial: Trial, cause: Cause, redactor: Redactor) -> None:
         self.trial, self.cause, self.redactor = trial, cause, redactor
-        self.program = trial.program
-        self.open, self.expressions = trial.open, trial.expressions
-        self.value, self.tensor = trial.value, trial.tensor
-        self.failing = trial.stack[-1]
-        self.protection = Protection(trial, cause)
-        self.names = WorkingNames(self.program)
-
-    def is_constant(self, node: Node) -> bool:
-        """Whether the node ran, and always yielded the same value."""
-        return node in self.trial.records and not self.trial.records[node].changed
+        self.protection, program = Protection(trial, cause), trial.program
+        self.records, self.stack, self.open = trial.records, trial.stack, trial.open
+        self.expressions, self.tensor, self.failing = trial.expressions, trial.tensor, trial.stack[-1]
+        self.names = WorkingNames(program)
+        definitions: list[cst.FunctionDef | cst.ClassDef] = [*program.find(cst.FunctionDef)]
+        definitions += program.find(cst.ClassDef)
+        protected = [*filter(self.protection.keeps_statement, program.statements), *trial.checks]
+        run = Run(
+            records=by_marks(program, trial.records),
+            definitions={("__main__", program.qualified_name(d)): program.mark(d) for d in definitions},
+            stack=set(map(program.mark, trial.stack)),
+            protected=set(map(program.mark, protected)),
+            message=cause.message,
+        )
+        super().__init__(program, run)
 
     def resolved(self, node: Expression) -> Expression:
-        """The expression that a variable is assigned, if that happens once; otherwise the node itself."""
-        variable = self.program.scopes.variable.get(node)
-        if variable and len(variable.writes) == 1:
-            match self.program.statement_of(variable.writes[0]):
-                case cst.Assign([cst.AssignTarget(target)], value) if target is variable.writes[0]:
-                    return value
+        """The expression that a variable is assigned, once or just before; otherwise the node itself."""
+        program = self.program
+        variable = program.scopes.variable.get(node)
+        for write in variable.writes if variable else ():
+            match program.statement_of(write):
+                case cst.Assign([cst.AssignTarget(target)], value) as assignment if (
+                    variable and target is write
+                ):
+                    siblings = statements(program.parent[assignment])
+                    following = siblings[siblings.index(assignment) + 1 :][:1]
+                    if len(variable.writes) == 1 or following == [program.statement_of(node)]:
+                        return value
         return node
-
-    def ran(self, block: Node) -> bool:
-        """Whether the block was entered."""
-        return block in self.trial.records or block in self.open
 
     @cached_property
     def failing_layers(self) -> set[int]:
         """The serials of the modules and optimizers whose methods are on the failing stack."""
         error = self.trial.outcome.error
         return {frame.owner for frame in error.frames if frame.owner} if error else set()
-
-    @cached_property
-    def definitions(self) -> dict[str, cst.FunctionDef | cst.ClassDef]:
-        """The program's functions and classes, by qualified name."""
-        nodes = [node for node in self.program.parent if isinstance(node, cst.FunctionDef | cst.ClassDef)]
-        return {self.program.qualified_name(node): node for node in nodes}
-
-    def definition(self, value: Value | None) -> cst.FunctionDef | cst.ClassDef | None:
-        """The program's own function or class that a value is."""
-        is_ours = isinstance(value, Definition) and value.module == "__main__"
-        return self.definitions.get(value.name) if is_ours and isinstance(value, Definition) else None
-
-    @cached_property
-    def calls(self) -> dict[cst.FunctionDef, list[CallSite]]:
-        """The calls that were made of each of the program's functions."""
-        found: dict[cst.FunctionDef, list[CallSite]] = {}
-        for call in self.program.find(cst.Call):
-            callee = self.value(call.func)
-            target = self.definition(callee.cls if isinstance(callee, Object) else callee)
-            if isinstance(target, cst.ClassDef):
-                names = ("forward", "__call__") if isinstance(callee, Object) else ("__init__",)
-                owners = self._with_bases(target)
-                target = next(filter(None, (method(cls, name) for cls in owners for name in names)), None)
-            if target is not None:
-                static = any(last_name(d.decorator) == "staticmethod" for d in target.decorators)
-                bound = self.program.class_of(target) is not None and not static
-                found.setdefault(target, []).append(CallSite(call, target, bound))
-        return found
-
-    def _with_bases(self, cls: cst.ClassDef) -> list[cst.ClassDef]:
-        bases = (self.definition(self.value(base.value)) for base in cls.bases[:1])
-        own = (base for base in bases if isinstance(base, cst.ClassDef) and base is not cls)
-        return [cls, *(outer for base in own for outer in self._with_bases(base))]
 
     def synthesiser(self) -> Synthesiser:
         """A writer of this run's values."""

@@ -29,6 +29,7 @@ _MAX_MESSAGE = 2000
 _CAUSE_KEPT = "It was confirmed to fail in a fresh interpreter (cause kept)."
 _NOT_CHECKED = "It was confirmed to fail in a fresh interpreter (cause not checked)."
 _PARTIAL = "The repro starts inside the failing computation, so the cause may lie in code that it leaves out."
+_SMALLER = "Some sizes that the error does not name are smaller than the real ones, to keep the repro quick."
 _STANDS_ALONE = "The script below needs no data or other files, and its inputs are random."
 _NEEDS_VALUES = "The script below needs the `values-*.pt` files that go with this post, which hold real data."
 _IS_DATA = "WARNING: the values-*.pt files hold your real data. Share them only if you may."
@@ -61,8 +62,14 @@ class Reporter:
     def confirmed(self, claim: Result, program: Program, error: Raised, found: Findings) -> Result:
         """The claim with its findings and its post. `error` is that of the confirming run."""
         notes = [_PARTIAL] if found.is_partial else []
+        notes += [_SMALLER] if found.has_small_sizes else []
         dropped = frameworks_among(_paths(self._vocabulary.source)) - frameworks_among(_paths(program))
         notes += [f"The original ran under {name}; the repro does without." for name in sorted(dropped)]
+        own = {path.partition(".")[0] for path in _paths(program)} & self._installation.named.keys()
+        notes += [
+            f"It imports `{name}` from the original's project, so it needs that version of it."
+            for name in sorted(own)
+        ]
         result = replace(
             claim,
             level=found.level,
@@ -114,6 +121,11 @@ class Reporter:
             lines=_code_lines(code),
             _sources=tuple(source.path for source in recording.files),
         )
+
+
+def lines_of(program: Program) -> int:
+    """The lines of code that the program has as a repro."""
+    return _code_lines(format_program(program))
 
 
 def _code_lines(text: str) -> int:

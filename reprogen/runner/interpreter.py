@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..cancellation import POLL_SECONDS, stop_if_cancelled
@@ -73,6 +73,32 @@ def survey(python: str, cwd: Path, project: Sequence[str]) -> Interpreter:
         raise InputError(
             "does not start as a Python should; check PYTHONPATH and PYTHONHOME", python
         ) from error
+
+
+def with_libraries(python: Interpreter, names: Sequence[str], project: Sequence[str]) -> Interpreter:
+    """The interpreter with these packages of the user's taken for published ones."""
+    found = python.installation
+    own = {**found.editable, **found.local}
+    named = {name: own.get(name) or _location(name, [*reversed(project), *found.own_roots]) for name in names}
+    installation = replace(
+        found,
+        named=named,
+        libraries=[*found.libraries, *named.values(), *map(os.path.realpath, named.values())],
+        editable={name: path for name, path in found.editable.items() if name not in named},
+        local={name: path for name, path in found.local.items() if name not in named},
+    )
+    return replace(python, installation=installation)
+
+
+def _location(name: str, folders: Sequence[str]) -> str:
+    if not name.isidentifier():
+        raise InputError("--library takes the name that imports a top-level package, such as timm", name)
+    paths = (Path(folder, entry) for folder in folders for entry in (name, f"{name}.py", f"src/{name}"))
+    if path := next((path for path in paths if path.exists()), None):
+        return str(path)
+    raise InputError(
+        "--library names no package of this project; an installed one is a library already", name
+    )
 
 
 def _answer(command: list[str], cwd: Path | None) -> str:

@@ -41,8 +41,8 @@ class Observation:
 
     @cached_property
     def recording(self) -> Recording | None:
-        """The run record, decoded."""
-        return Recording.from_json(self.run_record) if self.run_record else None
+        """The run record, decoded without its sites, which can be many."""
+        return Recording.from_json(self.run_record | {"sites": ()}) if self.run_record else None
 
 
 def observe(

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -50,8 +50,9 @@ class Job:
     observed: bool = False  # recorded as the user's own run is: with statistics, and with its modules
     files: Mapping[str, bytes] = field(default_factory=dict)  # put beside it, by relative path
     args: Sequence[str] = ()
-    until: str | None = None  # these two are as in `RunConfig`
+    until: str | None = None  # these three are as in `RunConfig`
     eager: bool = False
+    flow: bool = False
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,7 @@ class Pool:
             "memory": self._confinement.has_own_shared_memory,
         }
         self.runs = 0
+        self.on_wait: Callable[[], None] = lambda: None
         self.memory = _default_memory_limit()
         self._scratch = scratch
         self._fork = fork
@@ -193,6 +195,7 @@ class Pool:
     def _next_answer(self) -> str:
         while True:
             stop_if_cancelled()
+            self.on_wait()
             with contextlib.suppress(queue.Empty):
                 return self._answers.get(timeout=POLL_SECONDS)
 
@@ -217,6 +220,7 @@ class Pool:
             confinement=replace(self._confinement, scratch=str(folder), has_peers=has_peers),
             seed=job.seed,
             eager=job.eager,
+            flow=job.flow,
         )
         config.save(str(folder / "config.json"))
         return folder

@@ -74,6 +74,7 @@ def _joined(whole: Json, other: Json) -> Json:
         "files": files,
         "finished": list(dict.fromkeys(whole["finished"] + [place[file] for file in other["finished"]])),
         "sites": whole["sites"] + other["sites"],
+        "shared": whole["shared"] | other["shared"],
         "objects": whole["objects"] | other["objects"],
         "versions": whole["versions"] | other["versions"],
         "settings": other["settings"],

@@ -41,7 +41,7 @@ def _needs_parentheses(parent: cst.CSTNode, field: str, child: cst.CSTNode) -> b
             return level <= _level(parent) if field == "right" else level < _level(parent)
         case cst.UnaryOperation() | cst.Comparison() | cst.IfExp():
             return level <= _level(parent)
-        case cst.ComparisonTarget():
+        case cst.ComparisonTarget() | cst.StarredDictElement():
             return level <= _LEVELS[cst.Comparison]
         case cst.CompFor() | cst.CompIf() | cst.FormattedStringExpression():
             return level <= _LEVELS[cst.IfExp]

@@ -49,6 +49,7 @@ class Mark:
     origin: Mark | None = None  # on generated code: the user's expression that it stands for
     generated: bool = False  # on a string that reprogen wrote
     computed: bool = False  # on a random tensor: it stands for what the program itself computed
+    small: bool = False  # on a size that is smaller than the real one
 
 
 class Marks(dict[Node, Mark]):

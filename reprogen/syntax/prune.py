@@ -1,12 +1,14 @@
 """Remove code that nothing uses, without running it."""
 
+import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 import libcst as cst
 
 from .program import Program
 from .scopes import Variable
-from .tree import Block, Changes, Import, Loop, Node, Statement, statements, walk
+from .tree import Block, Changes, Loop, Node, Statement, statements, walk
 
 Spare = Callable[[Program, Statement], bool]
 
@@ -19,9 +21,9 @@ def prune(program: Program, spare: Spare) -> Program:
     An unused assignment may still have an effect: `spare` names the statements to keep regardless.
     """
     while True:
-        dead: Changes = dict.fromkeys(unused(program, spare))
+        dead: Changes = dict.fromkeys(_Usage(program, spare).all_unused())
         for orelse in program.find(cst.Else):
-            if not statements(orelse.body):
+            if all(statement in dead for statement in statements(orelse.body)):
                 dead[orelse] = None
         if not dead:
             return program
@@ -59,12 +61,44 @@ def is_target(program: Program, node: Node) -> bool:
     return getattr(parent, "target", None) is node and type(parent) is not cst.AugAssign
 
 
+def is_unpacked(program: Program, node: Node) -> bool:
+    """Whether the node is the value of `a, b = ...`."""
+    parent = program.parent[node]
+    return isinstance(parent, cst.Assign) and isinstance(parent.targets[0].target, cst.Tuple | cst.List)
+
+
 class _Usage:
     def __init__(self, program: Program, spare: Spare) -> None:
         self._program, self._spare = program, spare
         self._variable = program.scopes.variable
-        self._attributes = {a.attr.value for a in program.find(cst.Attribute) if not is_target(program, a)}
-        self._attributes |= {"training", *(text.raw_value for text in program.find(cst.SimpleString))}
+        self._gone: set[Node] = set()
+        self._order = dict(zip(program.parent, itertools.count()))
+        self._names: list[Node] = [a for a in program.find(cst.Attribute) if not is_target(program, a)]
+        self._names += program.find(cst.SimpleString)
+        self._attributes = Counter(["training", *map(_spelling, self._names)])
+
+    def all_unused(self) -> list[Statement]:
+        """The unused statements, and those that only they use, and so on."""
+        program, names = self._program, set(self._names)
+        found: list[Statement] = []
+        count, left = -1, program.statements[::-1]
+        while count < len(found):
+            count = len(found)
+            for statement in left:
+                if (
+                    statement in self._gone
+                    or not self.is_unused(statement)
+                    or self._spare(program, statement)
+                ):
+                    continue
+                found.append(statement)
+                going = {node for node in walk(statement) if node not in self._gone}
+                self._gone |= going
+                self._attributes.subtract(map(_spelling, going & names))
+        return found
+
+    def _reads(self, variable: Variable) -> list[cst.Name]:
+        return [read for read in variable.reads if read not in self._gone] if self._gone else variable.reads
 
     def is_unused(self, statement: Statement) -> bool:
         program = self._program
@@ -74,16 +108,19 @@ class _Usage:
             case cst.Pass() | cst.Expr(cst.Name() | cst.BaseString() | cst.BaseNumber() | cst.Ellipsis()):
                 return True
             case cst.Import() | cst.ImportFrom():
-                return not self._variable[statement].reads
+                return not self._reads(self._variable[statement])
             case cst.FunctionDef(name) | cst.ClassDef(name):
-                return all(statement in program.ancestors(read) for read in self._variable[name].reads)
+                return all(statement in program.ancestors(read) for read in self._reads(self._variable[name]))
+            case cst.Assign([cst.AssignTarget(cst.Name(target))], cst.Name(source)) if target == source:
+                return True
             case cst.Assign(targets) if not program.mark(statement).planted:
                 return all(self._is_dead(statement, target.target) for target in targets)
             case cst.Global(names) | cst.Nonlocal(names):
                 scope = program.scopes.all[program.enclosing(statement, cst.FunctionDef) or program.tree]
                 return not any(scope.lookup(item.name.value) for item in names)
             case cst.For() | cst.While() | cst.If() | cst.With() | cst.Try():
-                return not statement.body.body and not getattr(statement, "orelse", None)
+                is_empty = self._gone.issuperset(statements(statement.body))
+                return is_empty and not getattr(statement, "orelse", None)
         if (updated := self._updated_by(statement)) is None:
             return False
         variable = self._variable.get(updated)
@@ -97,7 +134,7 @@ class _Usage:
             case cst.Tuple(elements) | cst.List(elements):
                 return all(self._is_dead(statement, element.value) for element in elements)
             case cst.Attribute(cst.Name("self"), cst.Name(attribute)):
-                return attribute not in self._attributes
+                return not self._attributes[attribute]
         return False
 
     def _updated_by(self, statement: Statement) -> cst.Name | None:
@@ -137,16 +174,19 @@ class _Usage:
                 and self._is_made_here(variable)
             )
 
-        places = [self._program.statement_of(read) for read in variable.reads]
+        places = [self._program.statement_of(read) for read in self._reads(variable)]
         return all(map(updates, places)) and not any(self._spare(self._program, place) for place in places)
 
     def _is_overwritten(self, statement: Statement, target: cst.Name) -> bool:
         """The value assigned here is replaced, or its scope ends, before anything reads it."""
         program, variable = self._program, self._variable[target]
-        if any(program.scopes.scope_of[node] is not variable.scope for node in (target, *variable.reads)):
+        reads = self._reads(variable)
+        if len(variable.writes) == 1 and reads and self._order[statement] < self._order[reads[-1]]:
+            return False  # the usual case
+        if any(program.scopes.scope_of[node] is not variable.scope for node in (target, *reads)):
             return False
-        reading = {outer for read in variable.reads for outer in program.ancestors(read)}
-        writing = {program.statement_of(w) for w in variable.writes if not isinstance(w, Import)}
+        reading = {outer for read in reads for outer in program.ancestors(read)}
+        writing = {program.statement_of(w) for w in variable.writes if w not in self._gone}
         place: Node = statement
         while place is not variable.scope.node:
             parent = program.parent[place]
@@ -161,6 +201,12 @@ class _Usage:
                         return True
             place = parent
         return True
+
+
+def _spelling(node: Node) -> str:
+    return (
+        node.attr.value if type(node) is cst.Attribute else cst.ensure_type(node, cst.SimpleString).raw_value
+    )
 
 
 def jumps(loop: Loop, program: Program) -> list[Node]:

@@ -64,7 +64,14 @@ def records_of(
 
 def node_of(frame: Frame, program: Program, spans: Mapping[Node, Span]) -> Node | None:
     """The smallest expression or statement around the instruction that the frame stood at."""
-    placed = [(n, spans[n]) for n in program.parent if n in spans and isinstance(n, Expression | Statement)]
+    line = frame.span[0] if frame.span else frame.line
+    near = {
+        node: where
+        for node, where in spans.items()
+        if where[0] <= line <= where[2] or where[0] <= frame.line <= where[2]
+    }
+    placed = [(n, near[n]) for n in near if n in program.parent and isinstance(n, Expression | Statement)]
+    placed.sort(key=lambda pair: sum(1 for _ in program.ancestors(pair[0])))
     if (span := frame.span) is not None:
         around = [node for node, where in placed if where[:2] <= span[:2] and span[2:] <= where[2:]]
         if around:

@@ -5,6 +5,7 @@ from textwrap import dedent
 import pytest
 from stored import IMPORTS, StoredPool, without_imports
 
+from reprogen.budget import Budget
 from reprogen.draft.drafter import Drafter
 from reprogen.draft.plan import Plan, Steps
 from reprogen.draft.planner import Planner
@@ -14,6 +15,7 @@ from reprogen.journal import Journal
 from reprogen.options import Options
 from reprogen.progress import ProgressReporter
 from reprogen.report.layout import format_program
+from reprogen.report.results import lines_of
 from reprogen.runner.evidence import Evidence
 from reprogen.runner.pool import Job
 
@@ -81,7 +83,9 @@ def text_of(program):
 
 
 def found(script):
-    return find_draft(drafter_of(script), POOL, OPTIONS, Journal(ProgressReporter(None)))
+    return find_draft(
+        drafter_of(script), POOL, OPTIONS, Budget(600), Journal(ProgressReporter(None), lines_of)
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from stored import StoredPool, program, without_imports
 
 from reprogen.model import Tensor
 from reprogen.oracle.locate import located
-from reprogen.reduce.passes import CAUTIOUS, FINISHING, PASSES, WHOLESALE
+from reprogen.reduce.passes import BULK, CAUTIOUS, FINISHING, PASSES
 from reprogen.reduce.subject import Subject
 from reprogen.report.layout import format_program
 from reprogen.syntax.program import Mark
@@ -16,7 +16,7 @@ from reprogen.syntax.tree import code_of
 from reprogen.synth.redactor import Redactor
 
 POOL = StoredPool(__file__)
-BY_NAME = {each.__name__: each for each in (*WHOLESALE, *PASSES, *CAUTIOUS, *FINISHING)}
+BY_NAME = {each.__name__: each for each in (*BULK, *PASSES, *CAUTIOUS, *FINISHING)}
 
 
 def proposals(name, code):
@@ -107,6 +107,125 @@ CASES = {
         pick(torch.ones(2))
         """,
     ),
+    "delete_effects": (
+        """
+        x = torch.ones(2)
+        x[0] = 1
+        x[5]
+        """,
+        """
+        x = torch.ones(2)
+        x[5]
+        """,
+    ),
+    "fold_branches": (
+        """
+        for n in (1, 2):
+            if n > 0:
+                x = torch.ones(n)
+            if n > 1:
+                x[5]
+        """,
+        """
+        for n in (1, 2):
+            x = torch.ones(n)
+            if n > 1:
+                x[5]
+        """,
+    ),
+    "fold_flags": (
+        """
+        def make(mask, grad):
+            return torch.ones(2, out=mask, requires_grad=grad)
+        make(None, False)
+        make(None, True)[5]
+        """,
+        """
+        def make(mask, grad):
+            return torch.ones(2, out=None, requires_grad=grad)
+        make(None, False)
+        make(None, True)[5]
+        """,
+    ),
+    "fold_calls": (
+        """
+        def padding(kernel):
+            return kernel // 2
+        def width(size):
+            return size * 2
+        torch.ones(padding(3), width(3))[0, 9]
+        """,
+        """
+        def padding(kernel):
+            return kernel // 2
+        def width(size):
+            return size * 2
+        torch.ones(1, width(3))[0, 9]
+        """,
+    ),
+    "drop_empty_spreads": (
+        """
+        sizes, options = [2], {}
+        torch.ones(*sizes, **options)[5]
+        """,
+        """
+        sizes, options = [2], {}
+        torch.ones(*sizes)[5]
+        """,
+    ),
+    "drop_unreachable": (
+        """
+        def make():
+            return torch.ones(2)
+            print(1)
+        make()[5]
+        """,
+        """
+        def make():
+            return torch.ones(2)
+        make()[5]
+        """,
+    ),
+    "drop_idle_functions": (
+        """
+        class Net(nn.Module):
+            def reset(self):
+                print(1)
+            def forward(self, x):
+                return x[5]
+        Net()(torch.ones(2))
+        """,
+        """
+        class Net(nn.Module):
+            def forward(self, x):
+                return x[5]
+        Net()(torch.ones(2))
+        """,
+    ),
+    "drop_default_arguments": (
+        """
+        def pick(x, mask=None, causal=True):
+            return x[5]
+        pick(torch.ones(2), mask=None, causal=False)
+        """,
+        """
+        def pick(x, mask=None, causal=True):
+            return x[5]
+        pick(torch.ones(2), causal=False)
+        """,
+    ),
+    "drop_unread_parameters": (
+        """
+        def pick(scale, x, mask=None, causal=True):
+            return x[5]
+        pick(2, torch.ones(2), **dict(causal=False))
+        """,
+        """
+        def pick(x, causal=True):
+            return x[5]
+        pick(torch.ones(2), **dict(causal=False))
+        """,
+    ),
     "drop_parameters": (
         """
         def pick(x, name):
@@ -119,7 +238,7 @@ CASES = {
         pick(torch.ones(2))
         """,
     ),
-    "drop_fields": (
+    "drop_unread_fields": (
         """
         from typing import NamedTuple
         class Batch(NamedTuple):
@@ -159,24 +278,6 @@ CASES = {
         def make():
             return 3
         n = make()
-        x[5]
-        """,
-        """
-        def make():
-            return torch.ones(2)
-        x = make()
-        x[5]
-        """,
-        """
-        def make():
-            return torch.ones(2)
-        x, n = make()
-        x[5]
-        """,
-        """
-        def make():
-            return 3
-        x, n = make()
         x[5]
         """,
     ),
@@ -256,22 +357,6 @@ CASES = {
         x = torch.ones(2)
         y = x
         y[5]
-        """,
-    ),
-    "skip_layers": (
-        """
-        class Twice(nn.Module):
-            def forward(self, x):
-                return 2 * x
-        x = Twice()(torch.ones(2))
-        x[5]
-        """,
-        """
-        class Twice(nn.Module):
-            def forward(self, x):
-                return 2 * x
-        x = torch.ones(2)
-        x[5]
         """,
     ),
     "sum_the_loss": (

@@ -6,14 +6,17 @@ import libcst as cst
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reprogen.budget import Budget
 from reprogen.journal import Journal
 from reprogen.oracle.candidate_runner import CandidateRunner
 from reprogen.oracle.locate import located
 from reprogen.oracle.oracle import Oracle
 from reprogen.progress import ProgressReporter
-from reprogen.reduce.loop import reduced, size
-from reprogen.reduce.passes import CAUTIOUS, FINISHING, PASSES, WHOLESALE
+from reprogen.reduce.loop import reduced
+from reprogen.reduce.passes import BULK, CAUTIOUS, FINISHING, PASSES
+from reprogen.reduce.size import size
 from reprogen.reduce.subject import Subject
+from reprogen.report.results import lines_of
 from reprogen.runner.pool import Job
 from reprogen.syntax.build import parse
 from reprogen.syntax.program import Marks, Program
@@ -48,7 +51,7 @@ def draft_of(pool, steps):
 def test_every_pass_proposes_code_that_compiles(pool, steps):
     draft = draft_of(pool, steps)
     subject = Subject(draft.trial, draft.cause, REDACTOR)
-    for reduction in (*WHOLESALE, *PASSES, *CAUTIOUS, *FINISHING):
+    for reduction in (*BULK, *PASSES, *CAUTIOUS, *FINISHING):
         for changes in reduction(subject):
             try:
                 code = draft.program.edit(changes).code
@@ -61,8 +64,8 @@ def test_every_pass_proposes_code_that_compiles(pool, steps):
 @given(st.lists(st.sampled_from(STEPS), min_size=1, max_size=3))
 def test_the_reducer_ends_with_a_smaller_program_that_fails_alike(pool, steps):
     draft = draft_of(pool, steps)
-    journal = Journal(ProgressReporter(None))
-    repro = reduced(draft, REDACTOR, math.inf, journal)
+    journal = Journal(ProgressReporter(None), lines_of)
+    repro = reduced(draft, REDACTOR, Budget(math.inf), journal)
     assert journal.notes == []
     assert size(repro.program) < size(draft.program)
     assert draft.oracle.once(repro.program).same_error

@@ -1,14 +1,53 @@
 """Each pass proposes changes to the best program, the boldest first, and knows nothing of running them."""
 
+from ..facts import CertainPass
 from ..subject import Pass
-from . import arguments, blocks, constants, containers, delete, expressions, inline, inputs, layers, variables
+from . import (
+    arguments,
+    blocks,
+    constants,
+    containers,
+    delete,
+    expressions,
+    idle,
+    inline,
+    inputs,
+    layers,
+    unvaried,
+    variables,
+)
 
-# In a large program these go first: each may take whole classes with it, where deleting goes line by line.
-WHOLESALE: tuple[Pass, ...] = (
-    layers.drop_layers,
+# These need no run, so all their proposals are applied at once, again and again.
+CERTAIN: tuple[CertainPass, ...] = (
+    unvaried.fold_branches,
+    unvaried.fold_flags,
+    unvaried.drop_empty_spreads,
+    idle.drop_unreachable,
+    idle.drop_idle_functions,
+    idle.drop_default_arguments,
+    idle.drop_unread_parameters,
+    idle.drop_unread_fields,
+)
+# A large program gets this first. It adds a line, and pays once the certain passes have followed it.
+FREEING: Pass = inputs.randomise_innocent_operands
+# And then these. Most of their proposals hold, so they are tried in groups.
+BULK: tuple[Pass, ...] = (
     blocks.shorten_ranges,
-    inputs.randomise_innocent_operands,
-    expressions.skip_layers,
+    layers.drop_layers,
+    delete.delete_effects,
+    expressions.unwrap_expressions,
+    *CERTAIN,
+    constants.fold_calls,
+    inline.simplify_calls,
+    layers.spell_out_layers,
+    constants.propagate_constants,
+    constants.evaluate_literals,
+    variables.merge_aliases,
+    containers.unpack_containers,
+    layers.replace_wrappers,
+    inline.inline_functions,
+    inline.inline_properties,
+    delete.drop_declarations,
 )
 # Big cuts come first, and tidying last.
 PASSES: tuple[Pass, ...] = (
@@ -33,7 +72,7 @@ PASSES: tuple[Pass, ...] = (
     constants.propagate_constants,
     constants.evaluate_literals,
     arguments.drop_results,
-    containers.drop_fields,
+    idle.drop_unread_fields,
     arguments.narrow_parameters,
     arguments.drop_options,
     layers.merge_linears,

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 import libcst as cst
 
 from ...model import Container, Object
-from ...syntax.tree import Changes, Node, Proposal, code_of, find
+from ...syntax.prune import is_unpacked
+from ...syntax.tree import Changes, Node, Proposal, code_of, dotted, find
 from ...synth.naming import hint_for
+from ..facts import Facts
 from ..subject import Subject
 from .delete import runs
 
@@ -20,25 +22,25 @@ def drop_parameters(subject: Subject) -> Iterator[Proposal]:
             yield without_parameters(subject, function, group)
 
 
-def without_parameters(subject: Subject, function: cst.FunctionDef, params: Sequence[Node]) -> Changes:
+def without_parameters(subject: Facts, function: cst.FunctionDef, params: Sequence[Node]) -> Changes:
     """The changes that remove these parameters from the function and its calls."""
     changes: Changes = dict.fromkeys(params)
-    for site in subject.calls[function]:
+    for site in subject.calls.get(function, ()):
         given = site.arguments(partly=True) or {}
         if any(given[param] in subject.open for param in given if param in params):
             return {}
         changes |= {argument: None for param, argument in given.items() if param in params}
-        if any(argument.star == "**" for argument in site.call.args):
-            names = {param.name.value for param in params if isinstance(param, cst.Param)}
-            changes |= {
-                e: None
-                for e in subject.program.find(cst.DictElement)
-                if getattr(e.key, "raw_value", "") in names
-            }
+        spread = [subject.value(argument.value) for argument in site.call.args if argument.star == "**"]
+        keys = {key.value for value in spread if isinstance(value, Container) for key in value.keys or ()}
+        if names := keys & {param.name.value for param in params if isinstance(param, cst.Param)}:
+            entries = subject.program.find(cst.DictElement)
+            changes |= {entry: None for entry in entries if getattr(entry.key, "raw_value", "") in names}
     keyword_only = function.params.kwonly_params
-    if isinstance(function.params.star_arg, cst.ParamStar) and all(param in params for param in keyword_only):
+    star = function.params.star_arg
+    if star in params or (isinstance(star, cst.ParamStar) and all(param in params for param in keyword_only)):
+        kept = [param for param in keyword_only if param not in params]
         changes[function.params] = function.params.with_changes(
-            star_arg=cst.MaybeSentinel.DEFAULT, kwonly_params=[]
+            star_arg=cst.ParamStar() if kept else cst.MaybeSentinel.DEFAULT, kwonly_params=kept
         )
     return changes
 
@@ -87,7 +89,9 @@ def drop_results(subject: Subject) -> Iterator[Proposal]:
             for i in range(len(target.elements)):
                 yield {each: _without(each, i) for each in (target, *packed)}
     for result in program.find(cst.Return):
-        if isinstance(result.value, cst.Tuple):
+        owner = program.enclosing(result, cst.FunctionDef)
+        sites = subject.calls.get(owner, []) if owner else []
+        if isinstance(result.value, cst.Tuple) and not any(is_unpacked(program, site.call) for site in sites):
             yield from ({result.value: element.value} for element in result.value.elements)
 
 
@@ -98,6 +102,7 @@ def _without(packed: cst.Tuple, index: int) -> Node:
 
 def drop_options(subject: Subject) -> Iterator[Proposal]:
     """Drop keyword arguments."""
+    required = {param.name.value for param in subject.program.find(cst.Param) if not param.default}
     for call in subject.expressions:
         if not isinstance(call, cst.Call):
             continue
@@ -107,6 +112,10 @@ def drop_options(subject: Subject) -> Iterator[Proposal]:
         )
         is_failing = is_failing and not subject.definition(subject.value(call.func))
         options = [argument for argument in call.args if argument.keyword and argument not in subject.open]
+        if isinstance(made, Container) and made.cls.module == "__main__" and not subject.definition(made.cls):
+            continue  # a named tuple
+        if subject.definition(made.cls if isinstance(made, Object) else subject.value(call.func)):
+            options = [option for option in options if dotted(option.keyword) not in required]
         options = [o for o in options if not subject.protection.keeps_option(call, o, is_failing=is_failing)]
         for run in runs(options):
             yield dict.fromkeys(run)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ...model import Atom, Constant, Container, Object, leaves
+from ...model import Atom, Constant, Container, Definition, Object, leaves, tensors
 from ...syntax.prune import is_target
 from ...syntax.tree import Changes, Expression, Node, Proposal, code_of, dotted, find, operands, walk
 from ..subject import Subject
@@ -55,6 +55,42 @@ def evaluate_literals(subject: Subject) -> Iterator[Proposal]:
             everything[node] = subject.program.marks.put(literal, subject.program.mark(node))
     yield everything
     yield from ({node: literal} for node, literal in everything.items())
+
+
+def fold_calls(subject: Subject) -> Iterator[Proposal]:
+    """Replace a call of the program's own function by the settings, or the class, that it always gave.
+
+    Not if the function sees a tensor, or works out a size that the error quotes.
+    """
+    for function, sites in subject.calls.items():
+        for call in (site.call for site in sites if subject.is_constant(site.call)):
+            value = subject.value(call)
+            if value in (None, Atom(None)) or not all(
+                isinstance(leaf, Atom | Definition) for leaf in leaves(value)
+            ):
+                continue
+            if not _may_matter(subject, [call, function]):
+                synthesiser = subject.synthesiser()
+                if value and (literal := synthesiser.expression(value, "")) and not synthesiser.imports:
+                    yield {call: subject.program.marks.put(literal, subject.program.mark(call))}
+
+
+def _may_matter(subject: Subject, roots: list[Node]) -> bool:
+    """Whether this code, or any that it calls, has tensors or telling arithmetic."""
+    callees = {site.call: function for function, sites in subject.calls.items() for site in sites}
+    for root in roots:
+        for node in walk(root):
+            record = subject.records.get(node)
+            if record and tensors(record.value):
+                return True
+            values = (
+                (record.value, record.earlier) if record and isinstance(node, cst.BinaryOperation) else ()
+            )
+            if any(isinstance(value, Atom) and subject.cause.shows(value.value) for value in values):
+                return True
+            if isinstance(node, cst.Call) and node in callees and callees[node] not in roots:
+                roots.append(callees[node])
+    return False
 
 
 def _is_telling_arithmetic(subject: Subject, node: Expression) -> bool:

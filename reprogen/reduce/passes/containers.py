@@ -7,26 +7,10 @@ import libcst as cst
 
 from ...model import Container
 from ...syntax import build
-from ...syntax.prune import is_target
-from ...syntax.tree import Changes, Expression, Node, Proposal, dotted, last_name, statements, value_of
+from ...syntax.prune import is_target, is_unpacked
+from ...syntax.tree import Changes, Expression, Node, Proposal, dotted, last_name, value_of
 from ..subject import Subject
 from .delete import runs
-
-
-def drop_fields(subject: Subject) -> Iterator[Proposal]:
-    """Drop the fields of a dataclass or named tuple that nothing reads, with their arguments."""
-    program = subject.program
-    read = {attribute.attr.value for attribute in program.find(cst.Attribute)}
-    for cls in program.find(cst.ClassDef):
-        fields = {dotted(s.target): s for s in statements(cls.body) if isinstance(s, cst.AnnAssign)}
-        calls = [call for call in program.find(cst.Call) if dotted(call.func) == cls.name.value]
-        for run in runs([field for name, field in fields.items() if name not in read]):
-            changes: Changes = dict.fromkeys(run)
-            for call in calls:
-                for argument, name in zip(call.args, fields, strict=False):
-                    if fields.get(dotted(argument.keyword) or name) in run:
-                        changes[argument] = None
-            yield changes
 
 
 def drop_elements(subject: Subject) -> Iterator[Proposal]:
@@ -53,6 +37,8 @@ def _is_a_collection(subject: Subject, node: cst.Dict | cst.List | cst.Tuple) ->
     """Not a shape, an unpacking, or an operand of the failing call."""
     parent = subject.program.parent[node]
     if is_target(subject.program, node) or subject.program.parent.get(parent) is subject.failing:
+        return False
+    if is_unpacked(subject.program, node) or (isinstance(parent, cst.Return) and isinstance(node, cst.Tuple)):
         return False
     is_shape = all(isinstance(element.value, cst.Integer | cst.UnaryOperation) for element in node.elements)
     return isinstance(node, cst.Dict) or not (

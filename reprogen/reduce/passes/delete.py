@@ -5,7 +5,18 @@ from collections.abc import Iterator, Sequence
 import libcst as cst
 
 from ...syntax.prune import unused
-from ...syntax.tree import Import, Node, Proposal, Statement, dotted, last_name, statements, walk
+from ...syntax.tree import (
+    Import,
+    Node,
+    Proposal,
+    Statement,
+    dotted,
+    find,
+    last_name,
+    method,
+    statements,
+    walk,
+)
 from ..subject import Subject
 
 
@@ -21,6 +32,18 @@ def delete_statements(subject: Subject) -> Iterator[Proposal]:
         for run in runs(free):
             if not _leaves_names_undefined(subject, run):
                 yield dict.fromkeys(run)
+
+
+def delete_effects(subject: Subject) -> Iterator[Proposal]:
+    """Delete each statement that gives no variable a new kind of value."""
+    program, idle = subject.program, set(unused(subject.program))
+    for statement in program.statements:
+        match statement:
+            case cst.Expr() if not _initialises(statement):
+                idle.add(statement)
+            case cst.AugAssign() | cst.Assign([cst.AssignTarget(cst.Subscript())]):
+                idle.add(statement)
+    yield from ({s: None} for s in program.statements if s in idle and _may_go(subject, s))
 
 
 def delete_single_statements(subject: Subject) -> Iterator[Proposal]:
@@ -74,11 +97,23 @@ def _may_go(subject: Subject, statement: Statement) -> bool:
         and last_name(statement.value) == "__init__"
     ):
         return False
+    if isinstance(statement, cst.FunctionDef) and _is_the_only_one_called(subject, statement):
+        return False
     is_definition = isinstance(statement, cst.FunctionDef | cst.ClassDef)
     inner = (
         [statement] if is_definition else [node for node in walk(statement) if isinstance(node, Statement)]
     )
     return not any(map(subject.protection.keeps_statement, inner))
+
+
+def _is_the_only_one_called(subject: Subject, function: cst.FunctionDef) -> bool:
+    """Whether the program calls this method for its result, and no base class could answer."""
+    cls = subject.program.class_of(function)
+    if cls is None or function not in subject.calls or not find(function, cst.Return):
+        return False
+    bases = [subject.value(base.value) for each in subject.with_bases(cls) for base in each.bases]
+    is_plain = all(subject.definition(base) or getattr(base, "name", "") == "Module" for base in bases)
+    return is_plain and not any(method(base, function.name.value) for base in subject.with_bases(cls)[1:])
 
 
 def _leaves_names_undefined(subject: Subject, run: Sequence[Node]) -> bool:

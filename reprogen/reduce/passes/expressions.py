@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import libcst as cst
 
 from ...knowledge.torch_api import RESHAPES
-from ...model import Container, Object, Tensor, Value
+from ...model import Atom, Container, Object, Tensor, Value
 from ...oracle.fault import FaultProperty
 from ...oracle.judge import agree
 from ...syntax import build
 from ...syntax.prune import is_target
 from ...syntax.tree import Comprehension, Expression, Node, Proposal, last_name, operands
 from ..subject import Subject
-from .delete import runs
 
 _MAX_PARTS = 4
 
@@ -39,23 +38,6 @@ def unwrap_expressions(subject: Subject) -> Iterator[Proposal]:
     for statement in subject.program.find(cst.Assign):
         if statement.value in subject.open:
             yield {statement: cst.Expr(statement.value)}
-
-
-def skip_layers(subject: Subject) -> Iterator[Proposal]:
-    """Replace `layer(x)` by `x` where the two are alike: in all such calls, then in runs of them."""
-    skipped: dict[Node, Node] = {}
-    for call in subject.program.find(cst.Call):
-        callee, value = subject.value(call.func), subject.value(call)
-        is_own_layer = isinstance(callee, Object) and callee.cls.is_layer and subject.definition(callee.cls)
-        if (
-            is_own_layer
-            and call.args
-            and call not in subject.open
-            and _can_stand_in(subject, call, value, call.args[0].value)
-        ):
-            skipped[call] = call.args[0].value
-    for run in runs(list(skipped)):
-        yield {call: skipped[call] for call in run}
 
 
 def sum_the_loss(subject: Subject) -> Iterator[Proposal]:
@@ -117,6 +99,9 @@ def _can_stand_in(subject: Subject, node: Expression, value: Value | None, part:
             return isinstance(node, cst.Call) and (
                 value.serial == other.serial or _is_only_argument(node, part)
             )
+        case Atom(), Atom() if isinstance(node, cst.Call):  # as `default(None, 64)` picks an argument
+            is_own = subject.definition(subject.value(node.func)) is not None
+            return is_own and value == other and subject.program.parent[subject.program.parent[part]] is node
         case Container(), Container() | Tensor():
             return value == other and isinstance(node, cst.Call | cst.BinaryOperation)
     return False

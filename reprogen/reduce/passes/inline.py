@@ -23,7 +23,8 @@ from ...syntax.tree import (
     statements,
     walk,
 )
-from ..subject import CallSite, Subject
+from ..facts import CallSite
+from ..subject import Subject
 
 _MAX_LOOSE_LAYERS = 3  # a module with more reads better as a class
 
@@ -191,7 +192,7 @@ def _is_special(function: cst.FunctionDef) -> bool:
     )
     return (
         has_own_scope_rules
-        or decorators not in ([], ["staticmethod"])
+        or decorators not in ([], ["staticmethod"], ["classmethod"])
         or "super" in map(dotted, find(function, cst.Name))
     )
 

@@ -21,7 +21,7 @@ def drop_layers(subject: Subject) -> Iterator[Proposal]:
     """Drop runs of a `Sequential`'s arguments, or of a list of layers."""
     for node in subject.expressions:
         is_stack = isinstance(node, cst.Call) and last_name(node) == "Sequential"
-        items = getattr(node, "args" if is_stack else "elements", ())
+        items = node.elements if isinstance(node, cst.List) else getattr(node, "args", ()) if is_stack else ()
         layers = [item for item in items if _serial(subject, item.value) not in (0, *subject.failing_layers)]
         yield from (dict.fromkeys(run) for run in runs(layers) if len(run) < len(items))
 
@@ -38,12 +38,22 @@ def spell_out_layers(subject: Subject) -> Iterator[Proposal]:
             argument.star for argument in call.args
         )
         if made.cls.role == "sequential" or made.cls.name == "ModuleList":
-            yield from ({call: stack} for stack in _stacks(subject, made))
+            fillers = dict.fromkeys(_fillers(subject, made))
+            yield from ({call: stack, **fillers} for stack in _stacks(subject, made))
         elif not is_spelt_out and not _is_method_of(subject, call, made):
             synthesiser = subject.synthesiser()
             synthesiser.origin = subject.program.origin(call)
             if (layer := synthesiser.expression(made, "")) and not synthesiser.imports:
                 yield {call: layer}
+
+
+def _fillers(subject: Subject, stack: Object) -> Iterator[Node]:
+    """The statements that add layers to it."""
+    for statement in subject.program.find(cst.Expr):
+        match statement.value:
+            case cst.Call(cst.Attribute(owner, cst.Name("append" | "extend" | "insert" | "add_module"))):
+                if _serial(subject, owner) == stack.serial and statement not in subject.open:
+                    yield statement
 
 
 def _is_method_of(subject: Subject, call: cst.Call, made: Object) -> bool:

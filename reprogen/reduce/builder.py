@@ -1,0 +1,69 @@
+"""Make a candidate from a proposal, unless it is sure to be refused."""
+
+import libcst as cst
+
+from ..syntax.names import restore_names
+from ..syntax.program import Program
+from ..syntax.prune import is_target, may_have_effect, prune, unused
+from ..syntax.tree import Proposal, Statement, dotted, statements, walk
+from .facts import Facts
+from .settle import settled
+from .subject import Subject
+
+
+class Builder:
+    """Applies proposals to one program."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._program = program = subject.program
+        self._run, self._failing_marks = subject.run, subject.run.stack
+        self._idle_marks = {program.mark(statement) for statement in unused(program)}
+        self._undefined = {name.value for name in program.scopes.undefined}
+        self._assigned = _attributes_assigned(program)
+        self._idle_branches = _idle_branches(program)
+
+    def build(self, changes: Proposal, *, cautious: bool = False, settle: bool = False) -> Program | None:
+        """None for a candidate that is sure to fail another way."""
+
+        def spare(program: Program, statement: Statement) -> bool:
+            is_definition = isinstance(statement, cst.FunctionDef | cst.ClassDef)
+            if not is_definition and any(
+                program.marks.get(n) in self._failing_marks for n in walk(statement)
+            ):
+                return True
+            # What was unused before and is still here must matter for its effect.
+            was_idle = program.mark(statement) in self._idle_marks
+            return may_have_effect(statement) and (was_idle or (cautious and not is_definition))
+
+        try:
+            program = prune(self._program.edit(changes).with_torch(), spare)
+            program = restore_names(settled(Facts(program, self._run)) if settle else program)
+        except cst.CSTValidationError:
+            return None
+        if not {name.value for name in program.scopes.undefined} <= self._undefined:
+            return None
+        if _idle_branches(program) > self._idle_branches:
+            return None
+        lost = self._assigned - _attributes_assigned(program)
+        reads = (node for node in program.find(cst.Attribute) if dotted(node.value) == "self")
+        return None if any(node.attr.value in lost for node in reads) else program
+
+
+def _idle_branches(program: Program) -> int:
+    """An `if` that does nothing but rename stays only for its test, which would puzzle a reader."""
+
+    def is_idle(statement: Statement) -> bool:
+        match statement:
+            case cst.Assign([cst.AssignTarget(cst.Name())], cst.Name() as value):
+                return value in program.scopes.variable
+            case cst.Assign([cst.AssignTarget(target)], value):
+                return dotted(target) == dotted(value) != ""
+        return False
+
+    return sum(
+        all(map(is_idle, statements(branch.body))) for branch in program.find(cst.If) if not branch.orelse
+    )
+
+
+def _attributes_assigned(program: Program) -> set[str]:
+    return {node.attr.value for node in program.find(cst.Attribute) if is_target(program, node)}

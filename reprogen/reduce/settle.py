@@ -1,0 +1,34 @@
+"""Make all the edits that need no run, in bulk."""
+
+import libcst as cst
+
+from ..syntax.program import Program
+from ..syntax.prune import may_have_effect, prune, unused
+from ..syntax.tree import Changes, Statement, walk
+from .facts import Facts
+from .passes import CERTAIN
+
+
+def settled(facts: Facts, *, cautious: bool = False) -> Program:
+    """The program once the certain passes have nothing left to propose.
+
+    A `cautious` result keeps what was unused from the start, and may be there for its effect.
+    """
+    run, marks = facts.run, facts.program.marks
+    idle = {facts.program.mark(s) for s in unused(facts.program) if cautious and may_have_effect(s)}
+
+    def spare(program: Program, statement: Statement) -> bool:
+        if marks.get(statement) in idle or marks.get(statement) in run.protected:
+            return True
+        is_definition = isinstance(statement, cst.FunctionDef | cst.ClassDef)
+        return not is_definition and any(marks.get(node) in run.stack for node in walk(statement))
+
+    while True:
+        changes: Changes = {}
+        for reduction in CERTAIN:
+            for proposal in reduction(facts):
+                changes.update(proposal if proposal.keys().isdisjoint(changes.keys()) else {})
+        program = prune(facts.program.edit(changes), spare)
+        if program is facts.program:
+            return program
+        facts = Facts(program, run)

@@ -1,0 +1,91 @@
+"""Put small sizes in the place of large ones, so that candidates are cheap, and put the real ones back."""
+
+import math
+import re
+from collections.abc import Mapping, Set
+from dataclasses import replace
+
+import libcst as cst
+
+from ..model import Atom, Recording, leaves
+from ..syntax.program import Program
+from ..syntax.tree import Changes, find, value_of
+
+LARGE = 256
+HEAVY = 8_000_000  # elements, which take a tenth of a second to draw
+_SMALLER = ", but smaller"
+_NEAR = 2  # as a largest index is to its size
+_MAX_FACTOR = 32  # of a count of heads or groups, and of one width over another
+
+
+def is_heavy(recording: Recording) -> bool:
+    """Whether the run had a very large tensor, or very many weights."""
+    weights = 0
+    for built in recording.objects.values():
+        given = (leaf.value for part in built.arguments for leaf in leaves(part) if isinstance(leaf, Atom))
+        sizes = sorted(number for number in given if type(number) is int)
+        weights += math.prod(sizes[-2:]) if built.has_parameters else 0
+    kinds = (kind for record in recording.records.values() for kind in record.kinds)
+    return weights >= HEAVY or any(math.prod(kind.shape) >= HEAVY for kind in kinds)
+
+
+def small_sizes(program: Program, sizes: Set[int], named: Set[int], least: int) -> dict[int, int]:
+    """A small number for each of the `sizes` from `least` up, but for the `named` ones and their factors.
+
+    The numbers keep their order, their small differences, factors and ratios. None stands in the program
+    already, so they can be told when they are put back.
+    """
+    spelt = set(map(value_of, program.find(cst.Integer)))
+    planted = {
+        value_of(n) for s in program.statements if program.mark(s).planted for n in find(s, cst.Integer)
+    }
+    fixed = {
+        n for n in spelt if any(abs(n - other) <= _NEAR or (n and other % n == 0) for other in named - {0})
+    }
+    factors = [n for n in spelt if 1 < n <= _MAX_FACTOR]
+    found: dict[int, int] = {}
+    last = floor = 0
+    for number in sorted(spelt):
+        is_a_size = number in planted or any(number + step in sizes for step in range(-_NEAR, _NEAR + 1))
+        if number < least or number in fixed or not is_a_size:
+            floor = number if is_a_size else floor
+            continue
+        multiples = [
+            small * (number // real)
+            for real, small in found.items()
+            if number % real == 0 and number <= real * _MAX_FACTOR
+        ]
+        step = math.lcm(*(factor for factor in factors if number % factor == 0))
+        small = (max(floor, _MAX_FACTOR) + 2 * _NEAR) // step * step + step
+        while not spelt.isdisjoint(range(small, small + _NEAR + 1)):
+            small += step
+        if number - last <= _NEAR:
+            small = floor + number - last
+        elif multiples and multiples[-1] > floor:
+            small = multiples[-1]
+        if small < number and small not in spelt:
+            found[number], last = small, number
+        floor = found.get(number, number)
+    return found
+
+
+def resized(program: Program, sizes: Mapping[int, int], *, is_small: bool) -> Program:
+    """The program with other numbers, which `is_small` if they are not the real ones."""
+    marks = program.marks
+    changes: Changes = {}
+    for number in program.find(cst.Integer):
+        if (other := sizes.get(value_of(number))) is not None:
+            changes[number] = marks.put(
+                cst.Integer(str(other)), replace(program.mark(number), small=is_small)
+            )
+    program = program.edit(changes)
+    for node in program.parent:
+        if (tensor := program.mark(node).stands_for) and not sizes.keys().isdisjoint(tensor.shape):
+            shape, note = tuple(sizes.get(size, size) for size in tensor.shape), marks[node].note
+            marks[node] = replace(
+                marks[node],
+                stands_for=replace(tensor, shape=shape, stride=None),
+                unscaled=re.sub(r"\b\d+\b", lambda n: str(sizes.get(int(n[0]), n[0])), marks[node].unscaled),
+                note=f"{note}{_SMALLER}" if is_small and note else note.removesuffix(_SMALLER),
+            )
+    return program
