@@ -25,9 +25,10 @@ lint: $(VENV)/.ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# `make bench COMPARE=120` also gives pysource-minimize that many seconds on each sample.
+# `make bench COMPARE=1` also runs pysource-minimize, which takes ten times as long.
 bench: $(VENV)/.ready
-	$(BIN)/python benchmarks/samples.py $(if $(COMPARE),--compare $(COMPARE))
+	$(BIN)/python benchmarks/unfamiliar.py $(if $(COMPARE),--compare)
+	$(BIN)/python benchmarks/samples.py
 	$(BIN)/python benchmarks/scale.py
 
 # Rewrites each sample's repro.py.

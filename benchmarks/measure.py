@@ -22,7 +22,8 @@ ends = [*list(starts.values())[1:], time.time()]
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 print(json.dumps({
     "confirmed": result.confirmed, "before": result.original_lines, "after": result.lines,
-    "runs": result.candidates, "stages": {stage: end - starts[stage] for stage, end in zip(starts, ends)},
+    "code": result.code or "", "runs": result.candidates,
+    "stages": {stage: end - starts[stage] for stage, end in zip(starts, ends)},
     "megabytes": peak >> (20 if sys.platform == "darwin" else 10),
 }))
 """
@@ -33,6 +34,7 @@ class Job:
     confirmed: bool
     before: int
     after: int
+    code: str
     runs: int
     stages: dict[str, float]
     megabytes: int  # of reprogen's own process
@@ -51,5 +53,5 @@ def seconds_of(command: Sequence[str], cwd: Path) -> float:
 
 def whole_job(cwd: Path, *command: str) -> Job:
     start = time.monotonic()
-    output = subprocess.check_output([sys.executable, "-c", _JOB, *command], cwd=cwd)
+    output = subprocess.check_output([sys.executable, "-B", "-c", _JOB, *command], cwd=cwd)
     return Job(**json.loads(output), seconds=time.monotonic() - start)

@@ -1,4 +1,4 @@
-"""`minimize.py PYTHON SECONDS`, in a scratch copy of a project: pysource-minimize on its train.py.
+"""`minimize.py SECONDS BUG`, in a scratch copy of a project: pysource-minimize on the files that it runs.
 
 Its test is "the same last error line". Runs are forks of reprogen's warm, guarded pool, as reprogen's are.
 """
@@ -9,62 +9,62 @@ import tempfile
 import time
 from pathlib import Path
 
-from pysource_minimize import minimize
-
-sys.path.insert(0, str(Path(__file__).parent.parent))
+from pysource_minimize import minimize_all
 
 from reprogen.oracle.messages import headline
 from reprogen.runner.interpreter import survey
-from reprogen.runner.pool import Job, Pool
+from reprogen.runner.pool import Job, Outcome, Pool
+
+Sources = dict[Path, str | None]  # None for a file that has gone
+SCRIPT = Path("train.py")
 
 
 class OutOfTime(BaseException):
     pass
 
 
-def code_lines(text: str) -> int:
-    return sum(bool(line.strip()) and not line.lstrip().startswith("#") for line in text.splitlines())
+def code_lines(sources: Sources) -> int:
+    lines = (line.strip() for text in sources.values() for line in (text or "").splitlines())
+    return sum(bool(line) and not line.startswith("#") for line in lines)
 
 
-def main(python: str, cap: float) -> None:
-    files = {path.as_posix(): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
-    source = best = files.pop("train.py").decode()
+def last_line(outcome: Outcome) -> tuple[str, str] | None:
+    return (outcome.error.type, headline(outcome.error.message)) if outcome.error else None
+
+
+def main(cap: float, bug: str) -> None:
     with (
         tempfile.TemporaryDirectory() as scratch,
-        Pool(survey(python, Path.cwd(), []), Path(scratch), []) as pool,
+        Pool(survey(sys.executable, Path.cwd(), []), Path(scratch), []) as pool,
     ):
 
-        def last_line(code: str, beside: dict[str, bytes]) -> tuple[str, str] | None:
-            error = pool.run([Job(code, 10, seed=0, files=beside)])[0].error
-            return (error.type, headline(error.message)) if error else None
+        def run(sources: Sources, *, observed: bool = False) -> Outcome:
+            files = {path.as_posix(): text.encode() for path, text in sources.items() if text is not None}
+            files["data.pt"] = Path("data.pt").read_bytes()
+            job = Job(sources[SCRIPT] or "", 10, seed=0, probes=observed, observed=observed, files=files)
+            return pool.run([job])[0]
 
-        def is_same(code: str) -> bool:
+        def is_same(sources: Sources, current: Path) -> bool:
             nonlocal best
             if time.monotonic() > start + cap:
                 raise OutOfTime
-            same = last_line(code, files) == target
-            best = code if same and len(code) < len(best) else best
+            same = last_line(run(sources)) == last_line(original)
+            best = dict(sources) if same and code_lines(sources) <= code_lines(best) else best
             return same
 
-        target, start, finished = last_line(source, files), time.monotonic(), "yes"
+        everything: Sources = {path: path.read_text() for path in Path().rglob("*.py")}
+        original = run(everything, observed=True)
+        texts = {file.text for file in original.recording.files}
+        best = first = {path: text for path, text in everything.items() if text in texts}
+        start, finished = time.monotonic(), "yes"
         try:
-            best = minimize(source, is_same)
+            best = minimize_all(first, is_same)
         except OutOfTime:
             finished = "no"
-        seconds, runs = time.monotonic() - start, pool.runs
-        needs_files = "yes" if last_line(best, {}) != target else "no"
-    print(
-        json.dumps(
-            [
-                f"{code_lines(source)} to {code_lines(best)}",
-                str(runs),
-                f"{seconds:.0f} s",
-                finished,
-                needs_files,
-            ]
-        )
-    )
+        holds = "yes" if any(bug in (text or "") for text in best.values()) else "no"
+        lines, seconds = f"{code_lines(first)} to {code_lines(best)}", f"{time.monotonic() - start:.0f} s"
+        print(json.dumps([holds, lines, str(pool.runs), seconds, finished]))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], float(sys.argv[2]))
+    main(float(sys.argv[1]), sys.argv[2])

@@ -115,9 +115,10 @@ class _Reducer:
     def _in_groups(self, reduction: Pass, *, settle: bool = False) -> bool:
         before, groups, offered = self.best, Groups(), dict(self._offers(reduction))
         while batch := groups.take(offered, self.best.program, self._oracle.runner.jobs):
-            programs = [self._builder.build(merged(group, offered), settle=settle) for group in batch]
+            built = (self._builder.build(merged(group, offered), settle=settle) for group in batch)
+            programs = list(self._guarded(built))
             winner = self._first_accepted(programs)
-            for group, program in zip(batch[:winner], programs, strict=False):
+            for group, program in itertools.zip_longest(batch[:winner], programs[:winner]):
                 if len(group) > 1:
                     groups.split(group)
                 else:
@@ -135,7 +136,7 @@ class _Reducer:
         return self.best is not before
 
     def _improve(self, reduction: Pass) -> bool:
-        candidates = self._candidates(reduction)
+        candidates = self._guarded(self._candidates(reduction))
         while batch := list(itertools.islice(candidates, self._oracle.runner.jobs)):
             winner = self._first_accepted([program for _, program in batch])
             for key, program in batch[: None if winner is None else winner + 1]:

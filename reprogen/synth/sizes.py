@@ -61,8 +61,8 @@ def small_sizes(program: Program, sizes: Set[int], named: Set[int], least: int) 
             small += step
         if number - last <= _NEAR:
             small = floor + number - last
-        elif multiples and multiples[-1] > floor:
-            small = multiples[-1]
+        else:
+            small = next((multiple for multiple in multiples if multiple > floor), small)
         if small < number and small not in spelt:
             found[number], last = small, number
         floor = found.get(number, number)

@@ -1,5 +1,6 @@
 """A repro fails every time, with a seed if it needs one."""
 
+from reprogen.budget import Budget
 from reprogen.finish.seeding import steadied
 from reprogen.oracle.candidate_runner import CandidateRunner
 from reprogen.oracle.cause import Cause
@@ -16,6 +17,6 @@ def test_a_failure_that_depends_on_a_draw_is_seeded(pool):
     runs = pool.run([Job(program.code, 30, seed) for seed in range(12)])
     oracle = Oracle.of(next(run.error for run in runs if run.error), CandidateRunner(pool, 2))
     draft = next(trial for trial in oracle.repeat(program, range(12)) if trial.same_error)
-    seeded = steadied(Reproduction(draft, Cause(FaultProperty.OTHER, ""), oracle)).program
+    seeded = steadied(Reproduction(draft, Cause(FaultProperty.OTHER, ""), oracle), Budget(600)).program
     assert "torch.manual_seed(" in seeded.code
     assert oracle.misses(seeded, range(6)) == 0

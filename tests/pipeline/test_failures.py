@@ -6,6 +6,7 @@ import pytest
 from support import TIMEOUTS, body, write
 
 import reprogen
+from reprogen.budget import Budget
 from reprogen.finish.seeding import steadied
 from reprogen.oracle.candidate_runner import CandidateRunner
 from reprogen.oracle.cause import Cause
@@ -125,5 +126,5 @@ def test_a_repro_that_no_seed_steadies_is_counted_and_not_confirmed(tmp_path, ba
         oracle = Oracle.of(pool.run([Job("[][0]", 30)])[0].error, CandidateRunner(pool, 2))
         draft = next(trial for trial in map(oracle.once, itertools.repeat(program, 200)) if trial.same_error)
         with pytest.raises(Unconfirmed, match=r"failed \d+ of \d+ runs") as raised:
-            steadied(Reproduction(draft, Cause(FaultProperty.OTHER, ""), oracle))
+            steadied(Reproduction(draft, Cause(FaultProperty.OTHER, ""), oracle), Budget(600))
     assert "seed(" not in raised.value.program.code

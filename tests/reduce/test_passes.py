@@ -280,6 +280,12 @@ CASES = {
         n = make()
         x[5]
         """,
+        """
+        def make():
+            return torch.ones(2)
+        x = make()
+        x[5]
+        """,
     ),
     "drop_elements": (
         "nn.Sequential(nn.ReLU(), nn.Linear(3, 2))(torch.ones(2))",

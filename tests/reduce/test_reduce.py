@@ -5,6 +5,7 @@ from textwrap import dedent
 
 import pytest
 
+from reprogen.budget import Budget
 from reprogen.journal import Journal
 from reprogen.oracle.candidate_runner import CandidateRunner
 from reprogen.oracle.locate import located
@@ -12,6 +13,7 @@ from reprogen.oracle.oracle import Oracle
 from reprogen.progress import ProgressReporter
 from reprogen.reduce import loop
 from reprogen.report.layout import format_program
+from reprogen.report.results import lines_of
 from reprogen.runner.pool import Job
 from reprogen.syntax.build import parse
 from reprogen.syntax.program import Marks, Program
@@ -23,9 +25,12 @@ IMPORTS = "import torch\nfrom torch import nn\n"
 def reduced(pool, code, jobs=2):
     program = Program(parse(IMPORTS + dedent(code)), Marks())
     oracle = Oracle.of(pool.run([Job(program.code, 30)])[0].error, CandidateRunner(pool, jobs))
-    draft, journal = located(oracle.once(program), oracle).allowed(30), Journal(ProgressReporter(None))
+    draft, journal = (
+        located(oracle.once(program), oracle).allowed(30),
+        Journal(ProgressReporter(None), lines_of),
+    )
     lines = format_program(
-        loop.reduced(draft, Redactor([], [], [], []), math.inf, journal).program
+        loop.reduced(draft, Redactor([], [], [], []), Budget(math.inf), journal).program
     ).splitlines()
     assert journal.notes == []
     return "\n".join(line for line in lines if line and not line.startswith(("import", "from")))

@@ -43,7 +43,11 @@ def delete_effects(subject: Subject) -> Iterator[Proposal]:
                 idle.add(statement)
             case cst.AugAssign() | cst.Assign([cst.AssignTarget(cst.Subscript())]):
                 idle.add(statement)
-    yield from ({s: None} for s in program.statements if s in idle and _may_go(subject, s))
+    yield from (
+        {s: None}
+        for s in program.statements
+        if s in idle and not isinstance(s, Import) and _may_go(subject, s)
+    )
 
 
 def delete_single_statements(subject: Subject) -> Iterator[Proposal]:
