@@ -19,6 +19,11 @@ _MAX_SOCKET_FOLDER = 70  # bytes; an address has at most 103 on macOS, and multi
 def main(folder: str) -> NoReturn:
     """Run the candidate in this folder, and exit with 0 if it passed or 1 if it failed."""
     end_with_parent()
+    os._exit(run(folder))
+
+
+def run(folder: str) -> int:
+    """Run the candidate in this folder, and return its exit status."""
     config = RunConfig.load(os.path.join(folder, "config.json"))
     assert config.confinement
     os.chdir(os.path.join(folder, "work"))
@@ -42,7 +47,7 @@ def main(folder: str) -> NoReturn:
     Guard(config.confinement, config.installation).install()
     error = Execution(config).run()
     sys.stderr.flush()
-    os._exit(0 if error is None or (isinstance(error, SystemExit) and not error.code) else 1)
+    return 0 if error is None or (isinstance(error, SystemExit) and not error.code) else 1
 
 
 def _shorten_socket_addresses(process: Any) -> None:

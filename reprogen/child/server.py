@@ -13,23 +13,21 @@ import importlib.util
 import json
 import os
 import queue
+import select
 import subprocess
 import sys
 import threading
 import time
-import warnings
 from typing import Any
 
-from . import candidate, namespaces
+from . import namespaces
+from .forks import PRIVATE, Fork, Forks
 from .lifetime import kill_group, reset_signals
 
 _ALWAYS = ["torch", "torch._dynamo", "multiprocessing.spawn", "resource"]  # an optimizer imports the second
 _FRESH_HASH_SEED = 2  # forks have the server's, which is 1
 _POLL_SECONDS = 0.004
-_POLLS_PER_MEMORY_CHECK = 5 if sys.platform == "linux" else 100
-
-
-_PIPES: list[int] = []  # to reprogen's own process, which no candidate may reach
+_MEMORY_SECONDS = 0.02 if sys.platform == "linux" else 0.4
 
 _Process = subprocess.Popen[bytes]
 
@@ -90,53 +88,45 @@ class _Standby:
 
 
 class _Job:
-    def __init__(self, request: dict[str, Any], standby: _Standby, *, fork: bool) -> None:
-        self._request = request
-        self._process = None if fork else standby.run(request)
-        self.pid = self._process.pid if self._process else _fork(request["folder"])
-        self._started = time.monotonic()
+    def __init__(self, request: dict[str, Any], standby: _Standby, forks: Forks | None) -> None:
+        self._request, self._forks = request, forks
+        self.process: Fork | _Process = forks.take() if forks else standby.run(request)
+        if isinstance(self.process, Fork):
+            self.process.start(request["folder"])
+        self._started = self._measured = time.monotonic()
         self.ending: dict[str, Any] | None = None
 
-    def poll(self, *, check_memory: bool) -> None:
+    def poll(self) -> None:
         """End the job if it has exited or gone past a limit."""
-        if (status := self._wait(block=False)) is not None:
+        process, now = self.process, time.monotonic()
+        if (status := process.status() if isinstance(process, Fork) else process.poll()) is not None:
             self.end(status=status)
-        elif time.monotonic() - self._started > self._request["seconds"]:
+        elif now - self._started > self._request["seconds"]:
             self.end(limit="time")
-        elif check_memory and _resident_bytes(self.pid) > self._request["memory"]:
-            self.end(limit="memory")
+        elif now - self._measured > _MEMORY_SECONDS:
+            self._measured = now
+            if _resident_bytes(process.pid) > self._request["memory"]:
+                self.end(limit="memory")
 
     def end(self, *, status: int | None = None, limit: str | None = None) -> None:
         """Kill what is left of the job, and note how it ended."""
-        kill_group(self.pid)
-        if status is None:
-            with contextlib.suppress(OSError):
-                os.kill(self.pid, 9)  # it may not lead a group yet
-            self._wait(block=True)
+        if isinstance(self.process, Fork):
+            assert self._forks
+            self._forks.end(self.process, wait=status is None)
+        else:
+            kill_group(self.process.pid)
+            self.process.kill()  # it may not lead a group yet
+            self.process.wait()
         self.ending = {"status": status, "limit": limit, "seconds": time.monotonic() - self._started}
 
-    def _wait(self, *, block: bool) -> int | None:
-        if self._process:
-            return self._process.wait() if block else self._process.poll()
-        pid, status = os.waitpid(self.pid, 0 if block else os.WNOHANG)
-        return os.waitstatus_to_exitcode(status) if pid else None
 
-
-def _fork(folder: str) -> int:
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # only `_read` has a thread
-        pid = os.fork()
-    if pid:
-        return pid
-    try:
-        os.setsid()
-        null = os.open(os.devnull, os.O_RDWR)
-        for descriptor in range(3):
-            os.dup2(null, descriptor)
-        for descriptor in _PIPES:
-            os.dup2(null, descriptor)
-        candidate.main(folder)
-    finally:
-        os._exit(70)
+def _pause(jobs: list[_Job]) -> None:
+    """For a moment, or until a fork has something to say."""
+    forks = [job.process for job in jobs if isinstance(job.process, Fork) and not job.process.has_hung_up]
+    if forks:
+        select.select([fork.answer for fork in forks], [], [], _POLL_SECONDS)
+    else:
+        time.sleep(_POLL_SECONDS)
 
 
 def _resident_bytes(pid: int) -> int:
@@ -177,31 +167,36 @@ def main(*flags: str) -> None:
     reset_signals()
     if "network" in flags and not namespaces.enter(shared_memory="memory" in flags):
         sys.exit("no namespaces")
-    _PIPES.extend(map(os.dup, (0, 1)))
-    answers = os.fdopen(_PIPES[1], "w")
+    orders, replies = map(os.dup, (0, 1))
+    PRIVATE.update((orders, replies))
+    answers = os.fdopen(replies, "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     batches: queue.Queue[bytes] = queue.Queue()
     closed = threading.Event()
-    threading.Thread(target=_read, args=(_PIPES[0], batches, closed), daemon=True).start()
+    threading.Thread(target=_read, args=(orders, batches, closed), daemon=True).start()
     warm = "fork" in flags and _preload(_ALWAYS)
-    standby = _Standby()
+    standby, forks, widest = _Standby(), Forks(), 0
     while line := batches.get():
         requests = json.loads(line)
         if warm and (names := [name for request in requests for name in request["preload"]]):
+            forks.restock(0)
             warm = _preload(names)
-        jobs = [_Job(request, standby, fork=warm and not request["fresh"]) for request in requests]
+        jobs = [
+            _Job(request, standby, forks if warm and not request["fresh"] else None) for request in requests
+        ]
         if "standby" in flags:
             standby.restock(requests, can_fork=warm)
-        polls = 0
         while running := [job for job in jobs if job.ending is None]:
-            polls += 1
-            stopping = closed.wait(_POLL_SECONDS)
+            _pause(running)
             for job in running:
-                if stopping:
+                if closed.is_set():
                     job.end(limit="time")
                 else:
-                    job.poll(check_memory=polls % _POLLS_PER_MEMORY_CHECK == 0)
+                    job.poll()
         if not closed.is_set():
             print(json.dumps([job.ending for job in jobs]), file=answers, flush=True)
+        widest = max(widest, len(requests))
+        forks.restock(widest if warm and not closed.is_set() else 0)
+    forks.restock(0)
     standby.end()
     os._exit(0)

@@ -2,10 +2,11 @@
 
 import libcst as cst
 
+from ..model import Object
 from ..syntax.names import restore_names
 from ..syntax.program import Program
 from ..syntax.prune import is_target, may_have_effect, prune, unused
-from ..syntax.tree import Proposal, Statement, dotted, statements, walk
+from ..syntax.tree import Node, Proposal, Statement, dotted, statements, walk
 from .facts import Facts
 from .settle import settled
 from .subject import Subject
@@ -20,6 +21,9 @@ class Builder:
         self._idle_marks = {program.mark(statement) for statement in unused(program)}
         self._undefined = {name.value for name in program.scopes.undefined}
         self._assigned = _attributes_assigned(program)
+        self._own_fields = {
+            program.mark(node) for node in program.find(cst.Attribute) if _is_own(subject, node.value)
+        }
         self._idle_branches = _idle_branches(program)
 
     def build(self, changes: Proposal, *, cautious: bool = False, settle: bool = False) -> Program | None:
@@ -45,8 +49,13 @@ class Builder:
         if _idle_branches(program) > self._idle_branches:
             return None
         lost = self._assigned - _attributes_assigned(program)
-        reads = (node for node in program.find(cst.Attribute) if dotted(node.value) == "self")
+        reads = (node for node in program.find(cst.Attribute) if program.marks.get(node) in self._own_fields)
         return None if any(node.attr.value in lost for node in reads) else program
+
+
+def _is_own(subject: Subject, node: Node) -> bool:
+    value = subject.value(node)
+    return dotted(node) == "self" or (isinstance(value, Object) and subject.definition(value.cls) is not None)
 
 
 def _idle_branches(program: Program) -> int:

@@ -95,10 +95,15 @@ class _Reducer:
         return self.best is not before
 
     def _again(self) -> bool:
-        """What was refused may pass once the code in which it broke has changed, or in a small program."""
+        """What was refused may pass once the lines in which it broke have changed.
+
+        In a small program, so may what was refused for another reason.
+        """
         lines = set(map(str.strip, self.best.program.code.split("\n")))
         self._refused = {
-            key: broken for key, broken in self._refused.items() if self._is_large and broken <= lines
+            key: broken
+            for key, broken in self._refused.items()
+            if (broken or self._is_large) and broken <= lines
         }
         return self._one_by_one((*PASSES, *CAUTIOUS))
 
