@@ -73,8 +73,10 @@ def shared_pool(pool, projects, monkeypatch):
     """
     run = pool.run
 
-    def run_in_forks(jobs):
-        return run([replace(job, fresh=False, probes=False) if job.fresh else job for job in jobs])
+    def run_in_forks(jobs, *meanwhile):
+        return run(
+            [replace(job, fresh=False, probes=False) if job.fresh else job for job in jobs], *meanwhile
+        )
 
     def borrow(python, scratch, project, **options):
         assert any(Path(folder).is_relative_to(hidden) for folder in project for hidden in projects)

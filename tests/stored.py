@@ -31,7 +31,7 @@ class StoredPool:
         self._path = Path(test_module).with_suffix(".jsonl")
         self._runs = dict(map(json.loads, self._path.read_text().splitlines())) if self._path.exists() else {}
 
-    def run(self, jobs):
+    def run(self, jobs, meanwhile=None):
         return [self._outcome(job) for job in jobs]
 
     def oracle(self, program):

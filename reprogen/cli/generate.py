@@ -130,7 +130,9 @@ def generate_command(
         options["python"] = chosen_python(options["python"])
         with handled_signals(), Display(quiet=quiet) as display:
             try:
-                result = generate(script, args, echo=not quiet, progress=display.progress, **options)
+                result = generate(
+                    script, args, echo=not quiet, progress=None if quiet else display.progress, **options
+                )
             except Interrupted as interrupt:
                 result = interrupt.result
             ignore_signals()

@@ -107,6 +107,10 @@ class FailingStack:
         for variable in filter(None, map(program.scopes.variable.get, list(sources))):
             sources += [getattr(program.statement_of(write), "value", write) for write in variable.writes]
         is_state = any(last_name(node) in ("state_dict", "buffers", "named_buffers") for node in sources)
+        counter = program.scopes.variable.get(loop.target)
+        picks = (program.enclosing(read, cst.Subscript) for read in (counter.reads if counter else ()))
+        picked = (program.recorded(pick) for pick in picks if pick and loop in program.ancestors(pick))
+        is_state |= any(isinstance(value, Object) and value.cls.is_layer for value in picked)
         return is_state or any(is_model_part(program.recorded(target)) for target in walk(loop.target))
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -20,6 +20,7 @@ class CandidateRunner:
     seconds: float = 30  # the limit for one run
     bounds: bool = False  # as in `Job`
     values: Path | None = None  # the folder of the real tensors that a program may load
+    meanwhile: Callable[[], object] = tuple  # work for this process while a batch runs
 
     def within(self, seconds: float) -> Self:
         """The same, with no more than this long for a run."""
@@ -39,7 +40,7 @@ class CandidateRunner:
     def outcomes(self, jobs: Sequence[Job]) -> list[Outcome]:
         """Run the jobs, a batch at a time."""
         batches = (jobs[start : start + self.jobs] for start in range(0, len(jobs), self.jobs))
-        return [outcome for batch in batches for outcome in self.pool.run(batch)]
+        return [outcome for batch in batches for outcome in self.pool.run(batch, self.meanwhile)]
 
 
 def seed_for(code: str) -> int:

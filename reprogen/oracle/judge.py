@@ -15,6 +15,8 @@ from .place import Place
 from .reproduction import Reproduction
 from .trial import Trial
 
+_SEEDS = range(2, 6)
+
 
 def agree(cause: Cause, old: Tensor, new: Tensor, *, strict: bool = False) -> bool:
     """Whether `new` may take the place of `old`. `strict` is for the operands of the failing call."""
@@ -41,8 +43,8 @@ class Judge:
         self._same_numbers = same_numbers
         self._place = Place.where(best.trial)
         self._kinds: dict[Mark, set[Tensor]] = {}
-        for node, record in best.trial.records.items():
-            self._kinds.setdefault(best.program.mark(node), set()).update(record.kinds)
+        self._learn(best.trial)
+        self._knows_luck = not best.oracle.runner.bounds
         self._picked = _picked_layers(best.trial)
         self._strict = {best.program.mark(node) for node in tensor_operands(best.trial, best.trial.stack[-1])}
 
@@ -65,12 +67,25 @@ class Judge:
         return (
             trial.same_error
             and self._place.is_reached(trial)
-            and self._keeps_tensors(trial)
+            and (self._keeps_tensors(trial) or (self._learn_luck() and self._keeps_tensors(trial)))
             and self._oracle.kind.keeps(best, trial, same_numbers=self._same_numbers)
             and all(self._picked.get(mark, cls) == cls for mark, cls in _picked_layers(trial).items())
             and _layer_inputs(trial) == _layer_inputs(best)
             and all(holds(trial) or not holds(best) for holds in invariants(self._cause.message))
         )
+
+    def _learn(self, trial: Trial) -> None:
+        for node, record in trial.records.items():
+            self._kinds.setdefault(trial.program.mark(node), set()).update(record.kinds)
+
+    def _learn_luck(self) -> bool:
+        """A small tensor may have kept within a bound by chance, which other seeds show. False if known."""
+        if self._knows_luck:
+            return False
+        self._knows_luck = True
+        for trial in self._oracle.run([self._best.program] * len(_SEEDS), _SEEDS):
+            self._learn(trial)
+        return True
 
     def _passes(self, control: Trial, trial: Trial) -> bool:
         cure = self._cause.cure

@@ -1,7 +1,8 @@
 """Run the passes until none helps, keeping the smallest candidate that the judge accepts."""
 
+import contextlib
 import itertools
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from ..oracle.reproduction import Reproduction
 from ..oracle.trial import Trial
 from ..syntax.names import own_name, restore_names
 from ..syntax.program import Program
+from ..syntax.sites import spans_in
 from ..syntax.tree import Expression, Proposal, code_of
 from ..synth.redactor import Redactor
 from .builder import Builder
@@ -78,8 +80,11 @@ class _Reducer:
     def _in_bulk(self) -> bool:
         """This and the next two are the tiers, the cheapest first. Each tells whether it helped."""
         before = self.best
-        if self._is_large and not self._in_groups(FREEING, settle=True):
+        if self._is_large:
             self._settle()
+        for reduction in FREEING:
+            if self._is_large:
+                self._in_groups(reduction, settle=True)
         if self._is_large:
             self._first_accepted(list(self._guarded(self._sliced())))
         for reduction in BULK:
@@ -141,9 +146,17 @@ class _Reducer:
         return self.best is not before
 
     def _improve(self, reduction: Pass) -> bool:
-        candidates = self._guarded(self._candidates(reduction))
-        while batch := list(itertools.islice(candidates, self._oracle.runner.jobs)):
-            winner = self._first_accepted([program for _, program in batch])
+        """Most of these are refused, so the next candidate is built while a batch runs."""
+        candidates, jobs = self._guarded(self._candidates(reduction)), self._oracle.runner.jobs
+        ready: list[tuple[Hashable, Program | None]] = []
+
+        def build_ahead() -> None:
+            with contextlib.suppress(_OutOfTime):
+                ready.extend(itertools.islice(candidates, 0 if ready or not self._budget else 1))
+
+        while batch := [*ready, *itertools.islice(candidates, jobs - len(ready))]:
+            ready.clear()
+            winner = self._first_accepted([program for _, program in batch], build_ahead)
             for key, program in batch[: None if winner is None else winner + 1]:
                 self._refuse(key, program)
             if winner is not None:
@@ -166,10 +179,13 @@ class _Reducer:
             if changes and (key := self._key(reduction, changes)) not in self._refused:
                 yield key, changes
 
-    def _first_accepted(self, programs: Sequence[Program | None]) -> int | None:
+    def _first_accepted(
+        self, programs: Sequence[Program | None], meanwhile: Callable[[], None] | None = None
+    ) -> int | None:
         """Adopt the first candidate that the judge accepts, however many run together, and give its index."""
         worth = {at: p for at, p in enumerate(programs) if p and self._is_worth_a_run(p)}
-        for at, trial in zip(worth, self._limited().run(list(worth.values())), strict=True):
+        oracle = self._limited(meanwhile or (lambda: spans_in(next(iter(worth.values())))))
+        for at, trial in zip(worth, oracle.run(list(worth.values())), strict=True):
             self._tried[trial.program.code] = frozenset() if trial.same_error else _broken(trial)
             if self._judge.accepts(trial):
                 cause = self.best.cause.following(self.best.trial, trial)
@@ -183,8 +199,9 @@ class _Reducer:
             return False
         return program.code not in self._tried
 
-    def _limited(self) -> Oracle:
-        return replace(self._oracle, runner=self._oracle.runner.within(self._seconds_left()))
+    def _limited(self, meanwhile: Callable[[], object] = tuple) -> Oracle:
+        runner = self._oracle.runner.within(self._seconds_left())
+        return replace(self._oracle, runner=replace(runner, meanwhile=meanwhile))
 
     def _seconds_left(self) -> float:
         if self._budget is None:

@@ -158,8 +158,11 @@ class Pool:
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
-    def run(self, jobs: Sequence[Job]) -> list[Outcome]:
-        """Run the jobs side by side, and return their outcomes in the same order."""
+    def run(self, jobs: Sequence[Job], meanwhile: Callable[[], object] = tuple) -> list[Outcome]:
+        """Run the jobs side by side, and return their outcomes in the same order.
+
+        `meanwhile` is called once they have started. If it raises, the pool is of no further use.
+        """
         assert self._server.stdin
         folders = [self._lay_out(job) for job in jobs]
         requests = [
@@ -176,6 +179,7 @@ class Pool:
         ]
         self._wanted = []
         print(json.dumps(requests), file=self._server.stdin, flush=True)
+        meanwhile()
         if not (answer := self._next_answer()):
             raise RuntimeError(f"the candidate server ended with status {self._server.wait()}")
         outcomes = []

@@ -100,7 +100,11 @@ class Program:
 
     def edit(self, changes: Proposal) -> Program:
         """Apply changes. Use `copy` for a node that goes to a second place."""
-        return Program(rewrite(self.tree, changes, self.marks.carry), self.marks) if changes else self
+        if not changes:
+            return self
+        return Program(
+            rewrite(self.tree, changes, self.marks.carry, vars(self).get("parent", {})), self.marks
+        )
 
     def edit_node(self, node: N, changes: Proposal) -> N:
         """A node with changes below it; the program stays as it is."""

@@ -147,13 +147,21 @@ def operands(node: Node) -> list[Expression]:
     return found
 
 
-def rewrite(root: N, changes: Proposal, carry: Carry) -> N:
-    """Apply `changes` below `root`, also inside replacements. `carry(old, new)` hears of each successor."""
+def rewrite(root: N, changes: Proposal, carry: Carry, parents: Mapping[Node, Node] = {}) -> N:
+    """Apply `changes` below `root`, also inside replacements. `carry(old, new)` hears of each successor.
+
+    With the `parents` of the tree's nodes, what holds no change is not visited.
+    """
+    around: set[Node] = set()
+    for inner in changes:
+        while (inner := parents.get(inner)) is not None and inner not in around:
+            around.add(inner)
     active: set[Node] = set()  # a replacement may contain the node that it replaces
 
     def replace(node: Node) -> list[Node]:
         if node not in changes or node in active:
-            return [descend(node) if children(node) else node]
+            is_untouched = node in parents and node not in around
+            return [node if is_untouched or not children(node) else descend(node)]
         change = changes[node]
         active.add(node)
         parts = [] if change is None else change if isinstance(change, Sequence) else [change]

@@ -8,7 +8,7 @@ from stored import StoredPool, program, without_imports
 
 from reprogen.model import Tensor
 from reprogen.oracle.locate import located
-from reprogen.reduce.passes import BULK, CAUTIOUS, FINISHING, PASSES
+from reprogen.reduce.passes import BULK, CAUTIOUS, FINISHING, FREEING, PASSES
 from reprogen.reduce.subject import Subject
 from reprogen.report.layout import format_program
 from reprogen.syntax.program import Mark
@@ -16,7 +16,7 @@ from reprogen.syntax.tree import code_of
 from reprogen.synth.redactor import Redactor
 
 POOL = StoredPool(__file__)
-BY_NAME = {each.__name__: each for each in (*BULK, *PASSES, *CAUTIOUS, *FINISHING)}
+BY_NAME = {each.__name__: each for each in (*BULK, *PASSES, *FREEING, *CAUTIOUS, *FINISHING)}
 
 
 def proposals(name, code):
@@ -116,6 +116,52 @@ CASES = {
         """
         x = torch.ones(2)
         x[5]
+        """,
+    ),
+    "skip_steps": (
+        """
+        x = torch.ones(2, 2).t()
+        y = x.relu()
+        y[5]
+        """,
+        """
+        x = torch.ones(2, 2).t()
+        y = x
+        y[5]
+        """,
+    ),
+    "randomise_nearest": (
+        """
+        x = nn.Linear(2, 2)(torch.ones(1, 2))
+        x = x.relu()
+        nn.Linear(2, 2)(x.double())
+        """,
+        """
+        x = nn.Linear(2, 2)(torch.ones(1, 2))
+        x = torch.randn(1, 2)
+        nn.Linear(2, 2)(x.double())
+        """,
+    ),
+    "merge_bases": (
+        """
+        class Base:
+            def __init__(self, size):
+                self.x = torch.ones(size)
+            def pick(self):
+                return self.x[5]
+        class Agent(Base):
+            def __init__(self):
+                super().__init__(2)
+        Agent().pick()
+        """,
+        """
+        class Agent:
+            def __init__(self):
+                size = 2
+                self.x = torch.ones(size)
+            def pick(self):
+                return self.x[5]
+        Agent().pick()
         """,
     ),
     "fold_branches": (

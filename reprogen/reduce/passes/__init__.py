@@ -4,6 +4,7 @@ from ..facts import CertainPass
 from ..subject import Pass
 from . import (
     arguments,
+    bases,
     blocks,
     constants,
     containers,
@@ -28,14 +29,14 @@ CERTAIN: tuple[CertainPass, ...] = (
     idle.drop_unread_parameters,
     idle.drop_unread_fields,
 )
-# A large program gets this first. It adds a line, and pays once the certain passes have followed it.
-FREEING: Pass = inputs.randomise_innocent_operands
+# A large program gets these first. They add a line, and pay once the certain passes have followed them.
+FREEING: tuple[Pass, ...] = (inputs.randomise_innocent_operands, inputs.randomise_nearest)
 # And then these. Most of their proposals hold, so they are tried in groups.
 BULK: tuple[Pass, ...] = (
     blocks.shorten_ranges,
     layers.drop_layers,
     delete.delete_effects,
-    expressions.unwrap_expressions,
+    expressions.skip_steps,
     *CERTAIN,
     constants.fold_calls,
     inline.simplify_calls,
@@ -66,6 +67,8 @@ PASSES: tuple[Pass, ...] = (
     inline.inline_functions,
     inline.inline_properties,
     inline.simplify_calls,
+    idle.drop_idle_functions,
+    bases.merge_bases,
     inline.flatten_classes,
     variables.merge_aliases,
     containers.unpack_containers,

@@ -26,7 +26,11 @@ _PURE_CALLS = frozenset(
 
 def propagate_constants(subject: Subject) -> Iterator[Proposal]:
     """Write literals where they are read: all at once, then a variable or parameter at a time."""
-    each = [*_variables(subject), *_attributes(subject)]
+    each = [
+        changes
+        for changes in (*_variables(subject), *_attributes(subject))
+        if not _nests_quotes(subject, changes)
+    ]
     yield {node: change for changes in each for node, change in changes.items()}
     yield from each
     yield from _parameters(subject)
@@ -91,6 +95,12 @@ def _may_matter(subject: Subject, roots: list[Node]) -> bool:
             if isinstance(node, cst.Call) and node in callees and callees[node] not in roots:
                 roots.append(callees[node])
     return False
+
+
+def _nests_quotes(subject: Subject, changes: Changes) -> bool:
+    """Before Python 3.12, an f-string cannot hold its own kind of quotes."""
+    texts = (old for old, new in changes.items() if isinstance(new, cst.SimpleString))
+    return any(subject.program.enclosing(old, cst.FormattedString) for old in texts)
 
 
 def _is_telling_arithmetic(subject: Subject, node: Expression) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import libcst as cst
 
-from ...syntax.prune import unused
+from ...syntax.prune import is_target, unused
 from ...syntax.tree import (
     Import,
     Node,
@@ -17,6 +17,7 @@ from ...syntax.tree import (
     statements,
     walk,
 )
+from ..size import is_large
 from ..subject import Subject
 
 
@@ -30,7 +31,7 @@ def delete_statements(subject: Subject) -> Iterator[Proposal]:
     for block in (program.tree, *reversed(program.find(cst.IndentedBlock))):
         free = [s for s in statements(block) if _may_go(subject, s) and not isinstance(s, Import)]
         for run in runs(free):
-            if not _leaves_names_undefined(subject, run):
+            if not (_leaves_names_undefined(subject, run) or (is_large(program) and _reshapes(subject, run))):
                 yield dict.fromkeys(run)
 
 
@@ -43,6 +44,8 @@ def delete_effects(subject: Subject) -> Iterator[Proposal]:
                 idle.add(statement)
             case cst.AugAssign() | cst.Assign([cst.AssignTarget(cst.Subscript())]):
                 idle.add(statement)
+            case cst.If() | cst.For() | cst.While() | cst.Assert() if _keeps_kinds(subject, statement):
+                idle.add(statement)
     yield from (
         {s: None}
         for s in program.statements
@@ -53,6 +56,8 @@ def delete_effects(subject: Subject) -> Iterator[Proposal]:
 def delete_single_statements(subject: Subject) -> Iterator[Proposal]:
     """Delete each statement on its own, the last first."""
     for statement in reversed(subject.program.statements):
+        if is_large(subject.program) and _reshapes(subject, [statement]):
+            continue
         if _may_go(subject, statement) and not _leaves_names_undefined(subject, [statement]):
             yield {statement: None}
 
@@ -86,6 +91,43 @@ def runs(items: Sequence[Node]) -> Iterator[Sequence[Node]]:
         for end in range(len(items), 0, -length):
             yield items[max(0, end - length) : end]
         length = (length + 1) // 2 if length > 1 else 0
+
+
+def _keeps_kinds(subject: Subject, statement: Statement) -> bool:
+    """Whether it is no more than a detour: what it assigns goes on as it came in."""
+    if find(statement, cst.Return) or _leaves_names_undefined(subject, [statement]):
+        return False
+    variable, inside = subject.program.scopes.variable, set(walk(statement))
+    for written in {
+        variable[target.target] for target in find(statement, cst.AssignTarget) if target.target in variable
+    }:
+        values = {subject.value(read) for read in written.reads if read in subject.records}
+        if len(values) > 1 and not inside.issuperset(written.reads):
+            return False
+    return not any(last_name(call) in ("append", "add_module") for call in find(statement, cst.Call))
+
+
+def _reshapes(subject: Subject, run: Sequence[Node]) -> bool:
+    """Whether a variable leaves these statements with another shape than it came with, and is read on."""
+    nodes = [node for statement in run for node in walk(statement)]
+    inside, variable_of = set(nodes), subject.program.scopes.variable
+    for variable in {
+        variable_of[node] for node in nodes if node in variable_of and is_target(subject.program, node)
+    }:
+        seen = [(subject.records[read].time, read) for read in variable.reads if subject.tensor(read)]
+        ours = [pair for pair in seen if pair[1] in inside]
+        later = [
+            pair
+            for pair in seen
+            if ours and pair[1] not in inside and pair[0] > max(time for time, _ in ours)
+        ]
+        if later:
+            before, after = (
+                subject.tensor(min(pairs, key=lambda pair: pair[0])[1]) for pairs in (ours, later)
+            )
+            if before and after and before.shape != after.shape and not subject.cause.is_wiring:
+                return True
+    return False
 
 
 def _initialises(statement: cst.Expr) -> bool:

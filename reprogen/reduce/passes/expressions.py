@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import libcst as cst
 
 from ...knowledge.torch_api import RESHAPES
-from ...model import Atom, Container, Object, Tensor, Value
+from ...model import Atom, Container, Object, Record, Tensor, Value
 from ...oracle.fault import FaultProperty
 from ...oracle.judge import agree
 from ...syntax import build
@@ -38,6 +38,24 @@ def unwrap_expressions(subject: Subject) -> Iterator[Proposal]:
     for statement in subject.program.find(cst.Assign):
         if statement.value in subject.open:
             yield {statement: cst.Expr(statement.value)}
+
+
+def skip_steps(subject: Subject) -> Iterator[Proposal]:
+    """Those of `unwrap_expressions` that should hold: each time, the part was just like the whole."""
+    for changes in unwrap_expressions(subject):
+        ((node, part),) = changes.items()
+        whole, inner = (
+            subject.records.get(node),
+            subject.records.get(part) if isinstance(part, Node) else None,
+        )
+        if whole is None or inner is None or _looks(whole) == _looks(inner):
+            yield changes
+
+
+def _looks(record: Record) -> object:
+    if record.kinds:
+        return {(kind.shape, kind.dtype, kind.contiguous) for kind in record.kinds}
+    return record.value, record.changed and record.earlier
 
 
 def sum_the_loss(subject: Subject) -> Iterator[Proposal]:
@@ -99,7 +117,9 @@ def _can_stand_in(subject: Subject, node: Expression, value: Value | None, part:
             return isinstance(node, cst.Call) and (
                 value.serial == other.serial or _is_only_argument(node, part)
             )
-        case Atom(), Atom() if isinstance(node, cst.Call):  # as `default(None, 64)` picks an argument
+        case Atom(), Atom() if (
+            isinstance(node, cst.Call) and value.value is not None
+        ):  # as `default(None, 64)` picks an argument
             is_own = subject.definition(subject.value(node.func)) is not None
             return is_own and value == other and subject.program.parent[subject.program.parent[part]] is node
         case Container(), Container() | Tensor():

@@ -104,14 +104,15 @@ def _is_empty(facts: Facts, node: Node) -> bool:
 def drop_idle_functions(facts: Facts) -> Iterator[Proposal]:
     """Drop what never ran, and what does nothing, with its calls."""
     program = facts.program
-    asked_for = {node.attr.value for node in program.find(cst.Attribute) if node in facts.records}
-    asked_for |= {text.raw_value for text in program.find(cst.SimpleString)}
+    records = facts.records.values()
+    handled = {facts.definition(value) for record in records for value in (record.value, record.earlier)}
+    asked_for = {text.raw_value for text in program.find(cst.SimpleString)}
     for function in program.find(cst.FunctionDef):
         body, is_a_method = statements(function.body), program.class_of(function) is not None
         if function in facts.open or facts.is_protected(function):
             continue
         if not facts.entries(function):
-            is_named = not is_a_method or function.name.value in asked_for
+            is_named = not is_a_method or function in handled or function.name.value in asked_for
             yield dict.fromkeys(body if is_named else [function])
         elif not body and function.name.value != "__init__":
             calls = [program.parent[site.call] for site in facts.calls.get(function, ())]
@@ -144,7 +145,9 @@ def drop_unread_fields(facts: Facts) -> Iterator[Proposal]:
         attribute.attr.value for attribute in program.find(cst.Attribute) if not is_target(program, attribute)
     }
     copies = (call for call in program.find(cst.Call) if last_name(call) in ("replace", "_replace"))
-    read |= {dotted(argument.keyword) for call in copies for argument in call.args}
+    for argument in (argument for call in copies for argument in call.args):
+        spread = facts.value(argument.value) if argument.star else None
+        read |= {dotted(argument.keyword), *(str(key.value) for key in getattr(spread, "keys", None) or ())}
     for cls, fields in _records(program):
         calls = [call for call in program.find(cst.Call) if dotted(call.func) == cls]
         is_by_name = any(argument.keyword for call in calls for argument in call.args) or not read.isdisjoint(

@@ -119,7 +119,7 @@ def flatten_classes(subject: Subject) -> Iterator[Proposal]:
                 case cst.Call(cst.Attribute(attr=cst.Name("register_buffer")), [key, tensor, *_]):
                     if name := names.get(getattr(key.value, "raw_value", ""), ""):
                         changes[registration] = build.assignment(name, tensor.value, program.marks.carry)
-        body = _body_at(subject, CallSite(made[0], init, bound=True), changes) if init else []
+        body = body_at(subject, CallSite(made[0], init, bound=True), changes) if init else []
         if body is not None:
             yield changes | {statement: body, cls: None}
 
@@ -221,9 +221,9 @@ def _hoisted(subject: Subject, site: CallSite) -> Changes | None:
         r for r in find(site.function, cst.Return) if program.enclosing(r, cst.FunctionDef) is site.function
     ]
     if is_bare and all(r in subject.open or r is statements(site.function.body)[-1] for r in returns):
-        body = _body_at(subject, site, {r: r.value and cst.Expr(r.value) for r in returns})
+        body = body_at(subject, site, {r: r.value and cst.Expr(r.value) for r in returns})
         return None if body is None else {statement: body}
-    body = _body_at(subject, site, {})
+    body = body_at(subject, site, {})
     if body is not None and isinstance(statement, cst.Return) and statement.value is site.call:
         return {statement: body}
     if not body or len(returns) != 1 or not (isinstance(body[-1], cst.Return) and body[-1].value):
@@ -231,7 +231,7 @@ def _hoisted(subject: Subject, site: CallSite) -> Changes | None:
     return {statement: [*body[:-1], statement], site.call: body[-1].value}
 
 
-def _body_at(subject: Subject, site: CallSite, changes: Changes) -> list[Statement] | None:
+def body_at(subject: Subject, site: CallSite, changes: Changes) -> list[Statement] | None:
     """A copy of the body with working names for its variables, after assignments to its parameters."""
     program, given = subject.program, _arguments(subject, site)
     if given is None:

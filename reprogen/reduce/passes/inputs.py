@@ -50,6 +50,11 @@ def randomise_upstream(subject: Subject) -> Iterator[Proposal]:
                 yield _randomised(subject, {node: tensor}, requires_grad=True)
 
 
+def randomise_nearest(subject: Subject) -> Iterator[Proposal]:
+    """The first of `randomise_upstream`, which frees the most."""
+    yield from itertools.islice(randomise_upstream(subject), 1)
+
+
 def lift_inputs(subject: Subject) -> Iterator[Proposal]:
     """Make a random tensor that a function creates for itself its argument."""
     program = subject.program
