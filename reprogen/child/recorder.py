@@ -5,6 +5,7 @@ import contextlib
 import math
 import sys
 import weakref
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from types import BuiltinMethodType, CodeType, FrameType, MethodType
 from typing import Any
@@ -201,6 +202,9 @@ class Recorder:
         ):
             site.changed = site.time  # a registry is being filled
             return
+        if self.importing and _is_a_catalogue(value):
+            self._change(site, ("large", type(value)), [])
+            return
         if site.count > HOT and not site.held and type(value) in (list, tuple, dict, set):
             size, site.size = site.size, len(value)
             if size not in (-1, site.size):
@@ -260,6 +264,13 @@ class Recorder:
         site.held_bytes = size if size <= self._room else 0
         self._room -= site.held_bytes
         site.held = _kept(held, site)
+
+
+def _is_a_catalogue(value: Any) -> bool:
+    """A dict of many dicts or dataclasses, such as the settings of each model of a family."""
+    if type(value) not in (dict, defaultdict) or len(value) <= _OFTEN:
+        return False
+    return all(type(row) is dict or hasattr(type(row), "__dataclass_fields__") for row in value.values())
 
 
 def _is_a_record(snapshot: Snapshot) -> bool:

@@ -4,6 +4,8 @@ The same message is not enough: delete a sigmoid, and `BCELoss` raises the same 
 bug. So every expression that survives must go on yielding the kind of tensor that it did.
 """
 
+from dataclasses import replace
+
 import libcst as cst
 
 from ..model import Object, Tensor
@@ -67,7 +69,7 @@ class Judge:
         return (
             trial.same_error
             and self._place.is_reached(trial)
-            and (self._keeps_tensors(trial) or (self._learn_luck() and self._keeps_tensors(trial)))
+            and (self._keeps_tensors(trial) or self._lacks_only_luck(trial))
             and self._oracle.kind.keeps(best, trial, same_numbers=self._same_numbers)
             and all(self._picked.get(mark, cls) == cls for mark, cls in _picked_layers(trial).items())
             and _layer_inputs(trial) == _layer_inputs(best)
@@ -78,20 +80,22 @@ class Judge:
         for node, record in trial.records.items():
             self._kinds.setdefault(trial.program.mark(node), set()).update(record.kinds)
 
-    def _learn_luck(self) -> bool:
-        """A small tensor may have kept within a bound by chance, which other seeds show. False if known."""
-        if self._knows_luck:
+    def _lacks_only_luck(self, trial: Trial) -> bool:
+        """A small tensor may have kept within a bound by chance, which other seeds show."""
+        if self._knows_luck or not self._keeps_tensors(
+            trial, replace(self._cause, fault=FaultProperty.OTHER)
+        ):
             return False
         self._knows_luck = True
-        for trial in self._oracle.run([self._best.program] * len(_SEEDS), _SEEDS):
-            self._learn(trial)
-        return True
+        for other in self._oracle.run([self._best.program] * len(_SEEDS), _SEEDS):
+            self._learn(other)
+        return self._keeps_tensors(trial)
 
     def _passes(self, control: Trial, trial: Trial) -> bool:
         cure = self._cause.cure
         return gets_through(control, trial) if cure and cure.is_option else control.outcome.passed
 
-    def _keeps_tensors(self, trial: Trial) -> bool:
+    def _keeps_tensors(self, trial: Trial, cause: Cause | None = None) -> bool:
         for node, record in trial.records.items():
             mark = trial.program.mark(node)
             is_unused = isinstance(trial.program.parent[node], cst.Param | cst.Expr | cst.Return)
@@ -101,7 +105,8 @@ class Judge:
                 return False
             strict = mark in self._strict
             if not all(
-                any(agree(self._cause, old, new, strict=strict) for old in before) for new in record.kinds
+                any(agree(cause or self._cause, old, new, strict=strict) for old in before)
+                for new in record.kinds
             ):
                 return False
         return True

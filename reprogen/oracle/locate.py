@@ -34,7 +34,10 @@ def located(draft: Trial, oracle: Oracle, *, is_compiled: bool = False) -> Repro
             oracle = replace(oracle, kind=CompilerFailure(oracle.kind))
             draft = Trial(program, draft.outcome, same_error=True, eager=eager)
     cause = _cause(draft, oracle.limited(seconds))
-    oracle = oracle.limited(seconds, bounds=cause.fault is FaultProperty.VALUES and not cause.planted)
+    is_an_index = bool(cause.culprits) and not any(culprit.floating for culprit in cause.culprits)
+    oracle = oracle.limited(
+        seconds, bounds=cause.fault is FaultProperty.VALUES and not (cause.planted or is_an_index)
+    )
     if oracle.runner.bounds and (with_bounds := oracle.once(program, seed=0)).same_error:
         draft = with_bounds
     return Reproduction(draft, cause, oracle)

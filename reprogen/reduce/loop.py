@@ -85,8 +85,8 @@ class _Reducer:
         for reduction in FREEING:
             if self._is_large:
                 self._in_groups(reduction, settle=True)
-        if self._is_large:
-            self._first_accepted(list(self._guarded(self._sliced())))
+        if self._is_large and self._first_accepted(list(self._guarded(self._sliced()))) is not None:
+            self._settle()
         for reduction in BULK:
             if self._is_large and self._in_groups(reduction):
                 self._settle()

@@ -30,8 +30,9 @@ def shaken(recording: Recording, *, keep_unrun: bool = False) -> list[Lines]:
     """
     times: dict[int | None, _Times] = defaultdict(_Times)
     for (file, kind, line, *_), record in recording.records.items():
-        latest = times[file].entered if kind == "b" else times[file].ran
-        latest[line] = max(record.time, latest.get(line, 0))
+        if kind in "be":  # not a parameter, which stands on the line of its `def`
+            latest = times[file].entered if kind == "b" else times[file].ran
+            latest[line] = max(record.time, latest.get(line, 0))
     for frame in recording.error.frames if recording.error else ():
         times[frame.file].entered[frame.line] = float("inf")
     made = {

@@ -29,7 +29,7 @@ FILES = {
 
         b"""
         @shelve
-        def tabby():
+        def tabby(size=1):
             return NOTE
         @shelve
         def manx():

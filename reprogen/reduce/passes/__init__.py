@@ -34,9 +34,9 @@ FREEING: tuple[Pass, ...] = (inputs.randomise_innocent_operands, inputs.randomis
 # And then these. Most of their proposals hold, so they are tried in groups.
 BULK: tuple[Pass, ...] = (
     blocks.shorten_ranges,
-    layers.drop_layers,
     delete.delete_effects,
     expressions.skip_steps,
+    layers.drop_layers,
     *CERTAIN,
     constants.fold_calls,
     inline.simplify_calls,
