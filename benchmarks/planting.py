@@ -27,6 +27,7 @@ def trace(frame, event, value):
     return trace
 sys.settrace(trace)
 runpy.run_path("train.py")
+sys.settrace(None)
 print(json.dumps(sorted(seen)))
 """
 

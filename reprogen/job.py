@@ -149,8 +149,8 @@ class _Job:
             with (
                 scratch_folder() as scratch,
                 Pool(python, scratch, origin.project, is_strangers=origin.is_strangers, yes=yes) as pool,
+                pool.pulsing(self.progress.pulse),
             ):
-                pool.on_wait = self.progress.pulse
                 found = origin.evidence(pool, scratch, self.options, self.progress)
                 result = self._reproduce(found, pool) if isinstance(found, Evidence) else found
                 if posted := origin.unseen_error:

@@ -54,7 +54,7 @@ class Pipeline:
     def _confirmed(self, draft: Draft) -> Result:
         drafter, budget, journal = self._drafter, self._budget, self._journal
         journal.enter("reduce")
-        repro = located(draft.trial, draft.oracle, is_compiled=drafter.compiled)
+        repro = located(draft.trial, draft.oracle, is_compiled=drafter.compiled, time_left=budget.left)
         repro = reduced(repro, drafter.redactor, budget if draft.plan.is_reducible else None, journal)
         repro = with_real_sizes(repro, draft.plan)
         repro = without_private_parts(
@@ -76,11 +76,11 @@ class Pipeline:
         drafter = self._drafter
         if drafter.compiled or self._options.level == "script" or not is_large(attempt):
             return attempt
-        stack, guards = drafter.stack, (part for guard in drafter.stack.guards for part in walk(guard.test))
-        run = original_run(
-            attempt,
-            set(map(stack.program.mark, stack.nodes)),
-            set(map(stack.program.mark, guards)),
-            drafter.error.message,
-        )
-        return settled(Facts(attempt, run), cautious=True)
+        mark = drafter.program.mark
+        guards = {mark(part) for guard in drafter.stack.guards for part in walk(guard.test)}
+        run = original_run(attempt, map(mark, drafter.stack.nodes), guards, drafter.error.message)
+        try:
+            return settled(Facts(attempt, run), cautious=True)
+        except Exception as bug:
+            self._journal.skipped(bug)
+            return attempt

@@ -27,7 +27,7 @@ class ProgressReporter:
 
     def enter(self, stage: str) -> None:
         """Report that a stage begins."""
-        self._stage = stage
+        self._stage, self._next_count = stage, 0
         self._tell()
 
     def resize(self, count: Callable[[], int], *, at_once: bool = False) -> None:

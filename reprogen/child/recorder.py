@@ -90,7 +90,7 @@ class Recorder:
         first = len(sites)
         try:
             code = compile_with_probes(source, path, register, max_depth)
-        except RecursionError:
+        except (RecursionError, MemoryError):
             del sites[first:]
             raise
         self.compiled.append((file, code))

@@ -106,6 +106,10 @@ def _divergences(trial: Trial, stack: FailingStack, plan: Plan, *, tensors_too: 
             continue
         reads_tensors = any(tensors(trial.value(inner)) for inner in walk(node) if inner is not node)
         is_test = isinstance(program.parent[node], cst.If | cst.IfExp)
+        is_tested = getattr(program.parent[node], "test", None) is node
+        truths = [bool(each.value.value) for each in (original, record) if isinstance(each.value, Atom)]
+        if is_tested and truths in ([True, True], [False, False]):
+            continue
         if isinstance(original.value, Atom) and reads_tensors and not (is_test or tensors_too):
             continue
         if _differ(original.value, record.value, tensors_too) and not _is_shrunk(

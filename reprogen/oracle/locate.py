@@ -1,5 +1,6 @@
 """Find out, by intervention, which property of a draft is faulty and which operands are innocent."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,10 +23,13 @@ from .reproduction import Reproduction
 from .trial import Trial
 
 _ABOUT_NAMES = ("AttributeError", "NameError", "UnboundLocalError", "NotImplementedError")
+_RUNS = 10  # about as many as the interventions take
 _MIN_SECONDS = _SLOWDOWN = 5  # a candidate may take this many times as long as the draft
 
 
-def located(draft: Trial, oracle: Oracle, *, is_compiled: bool = False) -> Reproduction:
+def located(
+    draft: Trial, oracle: Oracle, *, is_compiled: bool = False, time_left: float = math.inf
+) -> Reproduction:
     """A failing draft with its cause, and with the oracle to reduce it under."""
     program, seconds = draft.program, max(_MIN_SECONDS, _SLOWDOWN * draft.outcome.seconds)
     if is_compiled:
@@ -33,6 +37,10 @@ def located(draft: Trial, oracle: Oracle, *, is_compiled: bool = False) -> Repro
         if eager.passed:
             oracle = replace(oracle, kind=CompilerFailure(oracle.kind))
             draft = Trial(program, draft.outcome, same_error=True, eager=eager)
+    if time_left < _RUNS * draft.outcome.seconds:
+        assert draft.outcome.error
+        unknown = Cause(oracle.kind.fault or FaultProperty.OTHER, headline(draft.outcome.error.message))
+        return Reproduction(draft, unknown, oracle.limited(seconds))
     cause = _cause(draft, oracle.limited(seconds))
     is_an_index = bool(cause.culprits) and not any(culprit.floating for culprit in cause.culprits)
     oracle = oracle.limited(

@@ -79,7 +79,9 @@ class Oracle:
 
     def flow(self, program: Program) -> dict[int, list[int]]:
         """For each line of the program, the lines that made or changed the tensors that it works on."""
-        (outcome,) = self.runner.outcomes([replace(self.job(program.code), probes=False, flow=True)])
+        (outcome,) = self.runner.outcomes(
+            [replace(self.job(program.code), probes=False, flow=True, eager=True)]
+        )
         return {line: others for line, *others in (outcome.run_record or {}).get("flow", ())}
 
     def intervene(self, program: Program, interventions: Sequence[Intervention]) -> list[Trial]:

@@ -1,6 +1,6 @@
 """What a run showed of a program. It still holds after an edit that changes nothing of what runs."""
 
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -54,7 +54,7 @@ class Run:
 
     records: Mapping[Mark, Record]
     definitions: Mapping[tuple[str, str], Mark]  # by the module and name that the run knew them by
-    stack: Set[Mark]
+    stack: Mapping[Mark, int]  # where its frames stood, and how deep
     protected: Set[Mark] = frozenset()  # statements and conditions that must stay as they are
     message: str = ""
 
@@ -75,8 +75,11 @@ class Facts:
 
     @cached_property
     def stack(self) -> list[Node]:
-        """Where the program's own frames stood."""
-        return [node for node in self.program.parent if self.program.marks.get(node) in self.run.stack]
+        """Where the program's own frames stood, outermost first."""
+        marks, depths = self.program.marks, self.run.stack
+        return sorted(
+            (n for n in self.program.parent if marks.get(n) in depths), key=lambda n: depths[marks[n]]
+        )
 
     @cached_property
     def open(self) -> set[Node]:
@@ -159,13 +162,13 @@ def by_marks(program: Program, records: Mapping[Node, Record]) -> dict[Mark, Rec
     return found
 
 
-def original_run(program: Program, stack: Set[Mark], protected: Set[Mark], message: str) -> Run:
+def original_run(program: Program, stack: Iterable[Mark], protected: Set[Mark], message: str) -> Run:
     """The user's own run, as the marks of a draft hold it."""
     marks = set(map(program.mark, program.parent))
     return Run(
         records={mark: mark.record for mark in marks if mark.record},
         definitions={mark.definition: mark for mark in marks if mark.definition},
-        stack=stack,
+        stack={mark: depth for depth, mark in enumerate(stack)},
         protected=protected,
         message=message,
     )

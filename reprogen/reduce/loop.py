@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -28,6 +29,7 @@ from .subject import Pass, Subject
 _T = TypeVar("_T")
 _Broken = frozenset[str]  # the lines in which a candidate failed another way
 _FINISHING_RUNS = 40
+_MIN_SECONDS, _SLOWDOWN = 2, 8  # an edit to a large model can make it far slower, and seldom for the better
 _OUT_OF_TIME = "The time budget ran out; a larger --budget may give a shorter repro."
 
 
@@ -85,8 +87,8 @@ class _Reducer:
         for reduction in FREEING:
             if self._is_large:
                 self._in_groups(reduction, settle=True)
-        if self._is_large and self._first_accepted(list(self._guarded(self._sliced()))) is not None:
-            self._settle()
+        if self._is_large:
+            self._slice()
         for reduction in BULK:
             if self._is_large and self._in_groups(reduction):
                 self._settle()
@@ -118,9 +120,11 @@ class _Reducer:
             if program.code == self.best.program.code or self._first_accepted([program]) is not None:
                 return
 
-    def _sliced(self) -> Iterator[Program | None]:
-        flow = self._limited().flow(self.best.program)
-        yield self._builder.build(dict.fromkeys(off_the_path(self._subject, flow)))
+    def _slice(self) -> None:
+        flows = [self._limited().flow(self.best.program)]
+        programs = (self._builder.build(dict.fromkeys(off_the_path(self._subject, flow))) for flow in flows)
+        if self._first_accepted(list(self._guarded(programs))) is not None:
+            self._settle()
 
     def _in_groups(self, reduction: Pass, *, settle: bool = False) -> bool:
         before, groups, offered = self.best, Groups(), dict(self._offers(reduction))
@@ -200,12 +204,13 @@ class _Reducer:
         return program.code not in self._tried
 
     def _limited(self, meanwhile: Callable[[], object] = tuple) -> Oracle:
-        runner = self._oracle.runner.within(self._seconds_left())
+        usual = max(_MIN_SECONDS, _SLOWDOWN * self.best.trial.outcome.seconds) if self._is_large else math.inf
+        runner = self._oracle.runner.within(min(self._seconds_left(), usual))
         return replace(self._oracle, runner=replace(runner, meanwhile=meanwhile))
 
     def _seconds_left(self) -> float:
         if self._budget is None:
-            return float("inf")
+            return math.inf
         if (left := self._budget.for_reducing(_FINISHING_RUNS * self.best.trial.outcome.seconds)) <= 0:
             raise _OutOfTime
         return left

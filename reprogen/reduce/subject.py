@@ -31,7 +31,7 @@ class Subject(Facts):
         run = Run(
             records=by_marks(program, trial.records),
             definitions={("__main__", program.qualified_name(d)): program.mark(d) for d in definitions},
-            stack=set(map(program.mark, trial.stack)),
+            stack={program.mark(node): depth for depth, node in enumerate(trial.stack)},
             protected=set(map(program.mark, protected)),
             message=cause.message,
         )

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -138,7 +138,7 @@ class Pool:
             "memory": self._confinement.has_own_shared_memory,
         }
         self.runs = 0
-        self.on_wait: Callable[[], None] = lambda: None
+        self._pulse: Callable[[], object] = tuple
         self.memory = _default_memory_limit()
         self._scratch = scratch
         self._fork = fork
@@ -189,6 +189,15 @@ class Pool:
             shutil.rmtree(folder, ignore_errors=True)
         return outcomes
 
+    @contextlib.contextmanager
+    def pulsing(self, pulse: Callable[[], None]) -> Iterator[None]:
+        """Call `pulse` again and again while candidates are waited for."""
+        self._pulse = pulse
+        try:
+            yield
+        finally:
+            self._pulse = tuple
+
     def _listen(self) -> None:
         assert self._server.stdout
         with self._server.stdout as answers:
@@ -199,7 +208,7 @@ class Pool:
     def _next_answer(self) -> str:
         while True:
             stop_if_cancelled()
-            self.on_wait()
+            self._pulse()
             with contextlib.suppress(queue.Empty):
                 return self._answers.get(timeout=POLL_SECONDS)
 

@@ -6,6 +6,8 @@ import pytest
 
 import reprogen
 from reprogen.budget import Budget
+from reprogen.progress import ProgressReporter
+from reprogen.runner.pool import Job
 from reprogen.syntax.build import parse
 from reprogen.syntax.program import Marks, Program
 from reprogen.synth.sizes import LARGE, small_sizes
@@ -106,7 +108,52 @@ def test_a_size_that_the_error_names_stays_with_its_factors():
     ) == [9000]
 
 
+def test_progress_is_reported_while_a_slow_candidate_runs(pool, monkeypatch):
+    monkeypatch.setattr("reprogen.progress._PULSE_SECONDS", 0)
+    seen = []
+    progress = ProgressReporter(seen.append)
+    progress.enter("reduce")
+    with pool.pulsing(progress.pulse):
+        pool.run([Job("pass", 30)])
+    assert len(seen) > 1
+
+
 def test_the_budget_holds_time_back_for_the_stages_after_the_reduction(monkeypatch):
     monkeypatch.setattr("reprogen.budget.time.monotonic", lambda: 1000)
     assert [Budget(100).for_reducing(finishing) for finishing in (2, 60)] == [98, 75]
     assert (Budget(100).left, Budget(0).left, Budget(0).for_reducing(2)) == (100, 20, 0)
+
+
+def test_an_unconfirmed_attempt_loses_its_idle_options_too(generate, nets, monkeypatch):
+    monkeypatch.setattr("reprogen.oracle.oracle.Oracle.fails", lambda *args: False)
+    result = generate(USES_NETS)
+    assert not result.confirmed
+    assert "class Net" in result.code
+    assert "option" not in result.code
+
+
+def test_a_loop_over_the_levels_of_a_model_is_not_one_over_data(generate):
+    result = generate("""
+        class Flow(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.levels = nn.ModuleList([nn.Linear(2, 2), nn.Linear(2, 2)])
+            def sample(self, z):
+                for i in range(2):
+                    z = self.levels[i](z).diff()
+        for x, y in load(4):
+            Flow().sample(x)
+    """)
+    assert ".diff()" in result.code
+
+
+def test_what_a_tensor_library_computes_is_no_data(generate):
+    result = generate("""
+        from torchmetrics.functional import pairwise_euclidean_distance as distances
+        class Net(nn.Module):
+            def forward(self, x):
+                return distances(x) @ x.t()
+        for x, y in load(4):
+            Net()(x)
+    """)
+    assert "distances(x)" in result.code
