@@ -25,7 +25,13 @@ class Journal:
         """Keep the program as the best so far, and report its size."""
         self.best = program
         if len(program.code) <= _MAX_COUNTED:
-            self._progress.resize(lambda: self._count_lines(program))
+            self._progress.resize(lambda: self._lines(program))
+
+    def _lines(self, program: Program) -> int | None:
+        try:
+            return self._count_lines(program)
+        except ValueError:  # a draft that black cannot read will not be the result
+            return None
 
     def note(self, sentence: str) -> None:
         """Add a note, unless it is there."""

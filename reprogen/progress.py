@@ -18,7 +18,7 @@ class ProgressReporter:
         self._started = self._told = self._next_count = time.monotonic()
         self._stage = ""
         self._lines: int | None = None
-        self._count: Callable[[], int] | None = None
+        self._count: Callable[[], int | None] | None = None
 
     @property
     def seconds(self) -> float:
@@ -30,7 +30,7 @@ class ProgressReporter:
         self._stage, self._next_count = stage, 0
         self._tell()
 
-    def resize(self, count: Callable[[], int], *, at_once: bool = False) -> None:
+    def resize(self, count: Callable[[], int | None], *, at_once: bool = False) -> None:
         """Report the lines of the best program so far, as soon as there is time to `count` them."""
         self._count = count
         self._next_count = 0 if at_once else self._next_count

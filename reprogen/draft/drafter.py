@@ -23,7 +23,7 @@ from .cuts import Cutter
 from .entry import shorten
 from .inline import inline_modules
 from .libraries.stand_in_files import loading_program
-from .outside import Outside
+from .outside import Outside, is_layer_method
 from .plan import Plan, Steps
 from .redaction import redactor_for
 from .stack import FailingStack
@@ -186,14 +186,6 @@ class Drafter:
                 continue
             marks.add(program.mark(call))
         return marks
-
-
-def is_layer_method(program: Program, function: cst.FunctionDef | cst.ClassDef) -> bool:
-    """Whether it ran as the method of a layer."""
-    parameters = function.params.params if isinstance(function, cst.FunctionDef) else ()
-    return bool(
-        program.class_of(function) and parameters and is_model_part(program.recorded(parameters[0].name))
-    )
 
 
 def _calls_users(program: Program, decorator: cst.Decorator) -> bool:

@@ -100,3 +100,11 @@ class Outside:
         parameters = [node for method in methods for node in walk(method.params)]
         kinds = (Tensor, Array) if "numpy" in self._keep else (Tensor,)
         return any(isinstance(self._program.recorded(node), kinds) for node in parameters)
+
+
+def is_layer_method(program: Program, function: cst.FunctionDef | cst.ClassDef) -> bool:
+    """Whether it ran as the method of a layer."""
+    parameters = function.params.params if isinstance(function, cst.FunctionDef) else ()
+    return bool(
+        program.class_of(function) and parameters and is_model_part(program.recorded(parameters[0].name))
+    )

@@ -44,9 +44,7 @@ class Plan:
     real: bool = False  # load the inputs' real values
     file: str = ""  # code that writes a stand-in for the file that failed to load
     shrink_from: int = 0  # sizes from this one up become small, unless the error names them
-    sizes: tuple[
-        tuple[int, int], ...
-    ] = ()  # what the drafter made of those: each real one, and the small one
+    sizes: tuple[tuple[int, int], ...] = ()  # of those, each real one and its small one
     level: str = "model"  # what a repro from this plan is called
 
     @property

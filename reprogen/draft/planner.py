@@ -13,20 +13,19 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import libcst as cst
 
-from ..knowledge.adapters import frameworks_among
 from ..knowledge.packages import SPAWN
-from ..model import Array, Container, Definition, Frame, Object, Tensor, is_model_part, tensors
+from ..model import Array, Container, Frame, Object, Tensor, is_model_part, tensors
 from ..syntax.tree import last_name, operands
 from ..synth.sizes import LARGE, is_heavy
 from .bridge import last_callback
-from .drafter import Drafter, is_layer_method
+from .drafter import Drafter
 from .entry import needs_bridge
 from .libraries.library_calls import loads_a_state
 from .libraries.stand_in_files import recipes
+from .libraries.tensor_libraries import tensor_libraries
 from .outside import Outside
 from .plan import Plan, Steps
 
@@ -38,7 +37,7 @@ class Planner:
         """`libraries` are the packages that the user wants to stay."""
         self._drafter, self._stack = drafter, drafter.stack
         self._outside = Outside(drafter.recording, drafter.stack)
-        self._preferred = self._tensor_libraries().union(libraries)
+        self._preferred = tensor_libraries(drafter.program, drafter.recording, self._outside).union(libraries)
         self._needed = self._packages_in_use().union(libraries)
 
     def first(self, level: str) -> Iterator[Plan]:
@@ -128,43 +127,6 @@ class Planner:
         ]
         held = [value for call in loads if isinstance(value := program.recorded(call), Container)]
         return not isinstance(given, Container) or any(given == file or given in file.items for file in held)
-
-    def _tensor_libraries(self) -> frozenset[str]:
-        """Third-party packages that compute inside the user's model. Their results are no data."""
-        program = self._drafter.program
-        paths = (program.scopes.path(call.func) for call in program.find(cst.Call) if self._computes(call))
-        foreign = (
-            path for path in paths if path and self._outside.is_foreign(path) and not frameworks_among({path})
-        )
-        return frozenset(path.partition(".")[0] for path in foreign)
-
-    def _computes(self, call: cst.Call) -> bool:
-        """Whether it makes tensors from tensors, in a graph or a layer, or makes a layer without weights."""
-        program, value = self._drafter.program, self._drafter.program.recorded(call)
-        if isinstance(value, Object):
-            built = self._drafter.recording.objects.get(value.serial or 0)
-            is_plain = (
-                value.cls.is_layer and built is not None and not (built.has_parameters or built.children)
-            )
-            return is_plain and (
-                last_name(program.parent[program.parent[call]]) == "Sequential"
-                or value.cls in self._in_graphs
-            )
-        if not (tensors(value) and any(tensors(program.recorded(argument.value)) for argument in call.args)):
-            return False
-        function = program.enclosing(call, cst.FunctionDef)
-        return is_model_part(value) or (function is not None and is_layer_method(program, function))
-
-    @cached_property
-    def _in_graphs(self) -> set[Definition]:
-        """The classes of the layers that gave a tensor of a graph, or the kind that they were given."""
-        program, found = self._drafter.program, set()
-        for call in program.find(cst.Call):
-            callee, value = program.recorded(call.func), program.recorded(call)
-            is_alike = isinstance(value, Tensor) and value in (program.recorded(a.value) for a in call.args)
-            if isinstance(callee, Object) and (is_alike or is_model_part(value)):
-                found.add(callee.cls)
-        return found
 
     def _packages_in_use(self) -> frozenset[str]:
         """Third-party packages that raised the error, or that made a part of the model or its graph."""

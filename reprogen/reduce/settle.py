@@ -4,7 +4,7 @@ import libcst as cst
 
 from ..syntax.program import Program
 from ..syntax.prune import may_have_effect, prune, unused
-from ..syntax.tree import Changes, Statement, walk
+from ..syntax.tree import Changes, Statement, dotted, walk
 from .facts import Facts
 from .passes import CERTAIN
 
@@ -15,7 +15,10 @@ def settled(facts: Facts, *, cautious: bool = False) -> Program:
     A `cautious` result keeps what was unused from the start, and may be there for its effect.
     """
     run, marks = facts.run, facts.program.marks
-    idle = {facts.program.mark(s) for s in unused(facts.program) if cautious and may_have_effect(s)}
+    doubtful = (
+        s for s in unused(facts.program) if may_have_effect(s) and dotted(getattr(s, "value", None)) != "None"
+    )
+    idle = set(map(facts.program.mark, doubtful)) if cautious else set()
 
     def spare(program: Program, statement: Statement) -> bool:
         if marks.get(statement) in idle or marks.get(statement) in run.protected:
@@ -29,6 +32,6 @@ def settled(facts: Facts, *, cautious: bool = False) -> Program:
             for proposal in reduction(facts):
                 changes.update(proposal if proposal.keys().isdisjoint(changes.keys()) else {})
         program = prune(facts.program.edit(changes), spare)
-        if program is facts.program:
+        if program.tree is facts.program.tree:
             return program
         facts = Facts(program, run)

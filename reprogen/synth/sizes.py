@@ -32,13 +32,12 @@ def is_heavy(recording: Recording) -> bool:
 def small_sizes(program: Program, sizes: Set[int], named: Set[int], least: int) -> dict[int, int]:
     """A small number for each of the `sizes` from `least` up, but for the `named` ones and their factors.
 
-    The numbers keep their order, their small differences, factors and ratios. None stands in the program
-    already, so they can be told when they are put back.
+    All the program's numbers keep their order, so that no index leaves its range. Sizes also keep their small
+    differences, factors and ratios. No new number stands in the program already, so each can be put back.
     """
     spelt = set(map(value_of, program.find(cst.Integer)))
-    planted = {
-        value_of(n) for s in program.statements if program.mark(s).planted for n in find(s, cst.Integer)
-    }
+    inputs = (node for node in program.parent if program.mark(node).planted or program.mark(node).stands_for)
+    of_inputs = {value_of(number) for node in inputs for number in find(node, cst.Integer)}
     fixed = {
         n for n in spelt if any(abs(n - other) <= _NEAR or (n and other % n == 0) for other in named - {0})
     }
@@ -46,9 +45,9 @@ def small_sizes(program: Program, sizes: Set[int], named: Set[int], least: int) 
     found: dict[int, int] = {}
     last = floor = 0
     for number in sorted(spelt):
-        is_a_size = number in planted or any(number + step in sizes for step in range(-_NEAR, _NEAR + 1))
+        is_a_size = number in of_inputs or any(number + step in sizes for step in range(-_NEAR, _NEAR + 1))
         if number < least or number in fixed or not is_a_size:
-            floor = number if is_a_size else floor
+            floor = number
             continue
         multiples = [
             small * (number // real)
@@ -59,7 +58,7 @@ def small_sizes(program: Program, sizes: Set[int], named: Set[int], least: int) 
         small = (max(floor, _MAX_FACTOR) + 2 * _NEAR) // step * step + step
         while not spelt.isdisjoint(range(small, small + _NEAR + 1)):
             small += step
-        if number - last <= _NEAR:
+        if number - last <= _NEAR and floor == found.get(last):
             small = floor + number - last
         else:
             small = next((multiple for multiple in multiples if multiple > floor), small)

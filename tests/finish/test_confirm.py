@@ -22,7 +22,7 @@ class Pool:
     def __init__(self, fresh):
         self.fresh = fresh
 
-    def run(self, jobs):
+    def run(self, jobs, meanwhile):
         return [self.fresh if job.fresh else failing_at(7) for job in jobs]
 
 

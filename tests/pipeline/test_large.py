@@ -43,13 +43,13 @@ def nets(tmp_path):
     (tmp_path / "nets/__init__.py").write_text(NETS + UNUSED)
 
 
-def test_options_and_blocks_go_in_few_runs_and_progress_ends_at_the_verdicts_count(generate, nets):
-    seen = []
+def test_options_and_blocks_go_in_few_runs_and_progress_ends_at_the_verdicts_count(generate, nets, pool):
+    seen, before = [], pool.runs
     result = generate(USES_NETS, progress=seen.append)
     assert result.confirmed
     assert ".double()" in result.code
     assert not re.search("option|spare|block", result.code)
-    assert result.candidates < 100
+    assert pool.runs - before < 100
     assert seen[-1].lines == result.lines
 
 
@@ -94,12 +94,18 @@ def test_real_sizes_come_back_once_the_heavy_layers_have_gone(generate):
 
 
 def test_small_sizes_keep_their_order_factors_and_neighbours():
-    code = "f(768, 12, 3072, 50257, 50256, 1024, 1280, 640, 10000)"
+    code = "f(768, 12, 3072, 50257, 50256, 1024, 1280, 640)"
     sizes = small_sizes(Program(parse(code), Marks()), {640, 768, 1024, 1280, 3072, 50257}, {7}, LARGE)
     assert list(sizes) == [640, 768, 1024, 1280, 3072, 50256, 50257]
     assert list(sizes.values()) == sorted(set(sizes.values()))
     assert (sizes[768] % 12, sizes[3072] / sizes[768], sizes[50257] - sizes[50256]) == (0, 4, 1)
     assert max(sizes.values()) < 400
+
+
+def test_a_size_stays_above_a_number_that_may_be_an_index_into_it():
+    sizes = small_sizes(Program(parse("f(50257, pad=30000)"), Marks()), {50257}, set(), LARGE)
+    assert list(sizes) == [50257]
+    assert sizes[50257] > 30000
 
 
 def test_a_size_that_the_error_names_stays_with_its_factors():

@@ -29,7 +29,7 @@ CERTAIN: tuple[CertainPass, ...] = (
     idle.drop_unread_parameters,
     idle.drop_unread_fields,
 )
-# A large program gets these first. They add a line, and pay once the certain passes have followed them.
+# A large program gets these next. They add a line, and pay once the certain passes have followed them.
 FREEING: tuple[Pass, ...] = (inputs.randomise_innocent_operands, inputs.randomise_nearest)
 # And then these. Most of their proposals hold, so they are tried in groups.
 BULK: tuple[Pass, ...] = (

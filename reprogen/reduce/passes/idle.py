@@ -21,11 +21,7 @@ def drop_unread_parameters(facts: Facts) -> Iterator[Proposal]:
     for function in program.find(cst.FunctionDef):
         is_static = any(last_name(each.decorator) == "staticmethod" for each in function.decorators)
         params = find(function.params, cst.Param)[bool(program.class_of(function)) and not is_static :]
-        unread = [
-            p
-            for p in params
-            if p.name in program.scopes.variable and not program.scopes.variable[p.name].reads
-        ]
+        unread = [param for param in params if not program.scopes.variable[param.name].reads]
         if not (unread and facts.entries(function)):
             continue
         if facts.knows_all_calls(function):
@@ -35,21 +31,6 @@ def drop_unread_parameters(facts: Facts) -> Iterator[Proposal]:
             idle = _never_given(facts, function, unread, named)
         if idle:
             yield without_parameters(facts, function, idle)
-
-
-def drop_default_arguments(facts: Facts) -> Iterator[Proposal]:
-    """Drop `mask=None` from the calls of the program's functions, if that is the default in all of them."""
-    defaults: dict[str, set[str]] = defaultdict(set)
-    for param in facts.program.find(cst.Param):
-        defaults[param.name.value].add(code_of(param.default) if param.default else "")
-    for call in facts.program.find(cst.Call):
-        callee = facts.value(call.func)
-        called = callee.cls if isinstance(callee, Object) else callee
-        if isinstance(called, Definition) and (facts.definition(called) or called.name == "partial"):
-            for argument in call.args:
-                given = code_of(argument.value) if isinstance(argument.value, cst.Name) else None
-                if given in ("None", "True", "False") and defaults.get(dotted(argument.keyword)) == {given}:
-                    yield {argument: None}
 
 
 def _may_be_spread(facts: Facts, site: CallSite, param: cst.Param, named: set[str]) -> bool:
@@ -82,6 +63,26 @@ def _never_given(
     return [param for param in found if param in unread and param.name.value not in named]
 
 
+def _is_empty(facts: Facts, node: Node) -> bool:
+    value = facts.value(node)
+    return facts.is_constant(node) and isinstance(value, Container) and not value.items
+
+
+def drop_default_arguments(facts: Facts) -> Iterator[Proposal]:
+    """Drop `mask=None` from the calls of the program's functions, if that is the default in all of them."""
+    defaults: dict[str, set[str]] = defaultdict(set)
+    for param in facts.program.find(cst.Param):
+        defaults[param.name.value].add(code_of(param.default) if param.default else "")
+    for call in facts.program.find(cst.Call):
+        callee = facts.value(call.func)
+        called = callee.cls if isinstance(callee, Object) else callee
+        if isinstance(called, Definition) and (facts.definition(called) or called.name == "partial"):
+            for argument in call.args:
+                given = code_of(argument.value) if isinstance(argument.value, cst.Name) else None
+                if given in ("None", "True", "False") and defaults.get(dotted(argument.keyword)) == {given}:
+                    yield {argument: None}
+
+
 def drop_unreachable(facts: Facts) -> Iterator[Proposal]:
     """Drop what follows a jump, and a jump to where the code would go anyway."""
     program = facts.program
@@ -94,11 +95,6 @@ def drop_unreachable(facts: Facts) -> Iterator[Proposal]:
                 )
                 yield {later: None for later in body[index + (not is_idle) :] if not find(later, cst.Yield)}
                 break
-
-
-def _is_empty(facts: Facts, node: Node) -> bool:
-    value = facts.value(node)
-    return facts.is_constant(node) and isinstance(value, Container) and not value.items
 
 
 def drop_idle_functions(facts: Facts) -> Iterator[Proposal]:
@@ -150,10 +146,10 @@ def drop_unread_fields(facts: Facts) -> Iterator[Proposal]:
         read |= {dotted(argument.keyword), *(str(key.value) for key in getattr(spread, "keys", None) or ())}
     for cls, fields in _records(program):
         calls = [call for call in program.find(cst.Call) if dotted(call.func) == cls]
-        is_by_name = any(argument.keyword for call in calls for argument in call.args) or not read.isdisjoint(
-            fields
-        )
-        for name in (name for name in fields if name not in read and (is_by_name or not calls)):
+        has_keywords = any(argument.keyword for call in calls for argument in call.args)
+        if calls and not has_keywords and read.isdisjoint(fields):
+            continue  # it is used as a plain tuple
+        for name in (name for name in fields if name not in read):
             changes: Changes = {fields[name]: None}
             for call in calls:
                 pairs = zip(call.args, fields, strict=False)

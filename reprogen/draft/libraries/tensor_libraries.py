@@ -1,0 +1,49 @@
+"""Find the third-party packages that compute inside the user's model, as einops does."""
+
+import libcst as cst
+
+from ...knowledge.adapters import frameworks_among
+from ...model import Definition, Object, Recording, Tensor, is_model_part, tensors
+from ...syntax.program import Program
+from ...syntax.tree import last_name
+from ..outside import Outside, is_layer_method
+
+
+def tensor_libraries(program: Program, recording: Recording, outside: Outside) -> frozenset[str]:
+    """Their results are computed values and no data, so a draft had better keep them."""
+    used, packages = _layers_in_use(program), set()
+    for call in program.find(cst.Call):
+        path, value = program.scopes.path(call.func), program.recorded(call)
+        if not (path and outside.is_foreign(path)) or frameworks_among({path}):
+            continue
+        if (
+            isinstance(value, Object)
+            and value.cls.is_layer
+            and (built := recording.objects.get(value.serial or 0))
+        ):
+            is_stacked = last_name(program.parent[program.parent[call]]) == "Sequential"
+            computes = not (built.has_parameters or built.children) and (is_stacked or value.cls in used)
+        else:
+            computes = _transforms_tensors(program, call)
+        if computes:
+            packages.add(path.partition(".")[0])
+    return frozenset(packages)
+
+
+def _transforms_tensors(program: Program, call: cst.Call) -> bool:
+    """In a graph, or in a layer."""
+    value, function = program.recorded(call), program.enclosing(call, cst.FunctionDef)
+    if not (tensors(value) and any(tensors(program.recorded(argument.value)) for argument in call.args)):
+        return False
+    return is_model_part(value) or (function is not None and is_layer_method(program, function))
+
+
+def _layers_in_use(program: Program) -> set[Definition]:
+    """The classes of the layers that gave a tensor of a graph, or the kind that they were given."""
+    found = set()
+    for call in program.find(cst.Call):
+        callee, value = program.recorded(call.func), program.recorded(call)
+        is_alike = isinstance(value, Tensor) and value in (program.recorded(a.value) for a in call.args)
+        if isinstance(callee, Object) and (is_alike or is_model_part(value)):
+            found.add(callee.cls)
+    return found
