@@ -15,13 +15,11 @@ def settled(facts: Facts, *, cautious: bool = False) -> Program:
     A `cautious` result keeps what was unused from the start, and may be there for its effect.
     """
     run, marks = facts.run, facts.program.marks
-    doubtful = (
-        s for s in unused(facts.program) if may_have_effect(s) and dotted(getattr(s, "value", None)) != "None"
-    )
-    idle = set(map(facts.program.mark, doubtful)) if cautious else set()
+    idle = {facts.program.mark(s) for s in unused(facts.program) if cautious and may_have_effect(s)}
 
     def spare(program: Program, statement: Statement) -> bool:
-        if marks.get(statement) in idle or marks.get(statement) in run.protected:
+        is_doubtful = marks.get(statement) in idle and dotted(getattr(statement, "value", None)) != "None"
+        if is_doubtful or marks.get(statement) in run.protected:
             return True
         is_definition = isinstance(statement, cst.FunctionDef | cst.ClassDef)
         return not is_definition and any(marks.get(node) in run.stack for node in walk(statement))
