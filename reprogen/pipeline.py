@@ -57,9 +57,7 @@ class Pipeline:
         repro = located(draft.trial, draft.oracle, is_compiled=drafter.compiled, time_left=budget.left)
         repro = reduced(repro, drafter.redactor, budget if draft.plan.is_reducible else None, journal)
         repro = with_real_sizes(repro, draft.plan)
-        repro = without_private_parts(
-            repro, self._vocabulary, budget
-        )  # what follows adds only reprogen's code
+        repro = without_private_parts(repro, self._vocabulary, budget)  # the rest is reprogen's own code
         journal.show(repro.program)
 
         journal.enter("confirm")

@@ -31,9 +31,9 @@ class Outside:
 
     @cached_property
     def _definitions(self) -> dict[tuple[str, str], cst.FunctionDef | cst.ClassDef]:
-        nodes: list[cst.FunctionDef | cst.ClassDef] = [*self._program.find(cst.FunctionDef)]
-        nodes += self._program.find(cst.ClassDef)
-        return {key: node for node in nodes if (key := self._program.mark(node).definition)}
+        return {
+            key: node for node in self._program.definitions if (key := self._program.mark(node).definition)
+        }
 
     def definition(self, value: Value | None) -> cst.FunctionDef | cst.ClassDef | None:
         """The user's own def or class."""

@@ -121,8 +121,7 @@ class FailingStack:
     def _is_over_own_code(self, loop: Loop) -> bool:
         value = self.program.recorded(loop.target) if isinstance(loop, cst.For) else None
         code = value.cls if isinstance(value, Object) else value
-        definitions = (*self.program.find(cst.FunctionDef), *self.program.find(cst.ClassDef))
-        own = (self.program.mark(definition).definition for definition in definitions)
+        own = (self.program.mark(definition).definition for definition in self.program.definitions)
         return isinstance(code, Definition) and (code.module, code.name) in own
 
     @cached_property

@@ -5,8 +5,8 @@ import libcst as cst
 from ..model import Object
 from ..syntax.names import restore_names
 from ..syntax.program import Program
-from ..syntax.prune import is_target, may_have_effect, prune, unused
-from ..syntax.tree import Node, Proposal, Statement, dotted, statements, walk
+from ..syntax.prune import attributes_assigned, may_have_effect, prune, unused
+from ..syntax.tree import Node, Proposal, Statement, dotted, statements
 from .facts import Facts
 from .settle import settled
 from .subject import Subject
@@ -17,10 +17,10 @@ class Builder:
 
     def __init__(self, subject: Subject) -> None:
         self._program = program = subject.program
-        self._run, self._failing_marks = subject.run, subject.run.stack
+        self._run = subject.run
         self._idle_marks = {program.mark(statement) for statement in unused(program)}
         self._undefined = {name.value for name in program.scopes.undefined}
-        self._assigned = _attributes_assigned(program)
+        self._assigned = attributes_assigned(program)
         self._own_fields = {
             program.mark(node) for node in program.find(cst.Attribute) if _is_own(subject, node.value)
         }
@@ -30,11 +30,9 @@ class Builder:
         """None for a candidate that is sure to fail another way."""
 
         def spare(program: Program, statement: Statement) -> bool:
-            is_definition = isinstance(statement, cst.FunctionDef | cst.ClassDef)
-            if not is_definition and any(
-                program.marks.get(n) in self._failing_marks for n in walk(statement)
-            ):
+            if self._run.fails_in(program, statement):
                 return True
+            is_definition = isinstance(statement, cst.FunctionDef | cst.ClassDef)
             # What was unused before and is still here must matter for its effect.
             was_idle = program.mark(statement) in self._idle_marks
             return may_have_effect(statement) and (was_idle or (cautious and not is_definition))
@@ -48,7 +46,7 @@ class Builder:
             return None
         if _idle_branches(program) > self._idle_branches:
             return None
-        lost = self._assigned - _attributes_assigned(program)
+        lost = self._assigned - attributes_assigned(program)
         reads = (node for node in program.find(cst.Attribute) if program.marks.get(node) in self._own_fields)
         return None if any(node.attr.value in lost for node in reads) else program
 
@@ -72,7 +70,3 @@ def _idle_branches(program: Program) -> int:
     return sum(
         all(map(is_idle, statements(branch.body))) for branch in program.find(cst.If) if not branch.orelse
     )
-
-
-def _attributes_assigned(program: Program) -> set[str]:
-    return {node.attr.value for node in program.find(cst.Attribute) if is_target(program, node)}

@@ -8,7 +8,7 @@ import libcst as cst
 
 from ..model import Definition, Object, Record, Value
 from ..syntax.program import Mark, Program
-from ..syntax.tree import Node, Proposal, find, last_name, method
+from ..syntax.tree import Node, Proposal, Statement, find, last_name, method, walk
 
 _Definition = cst.FunctionDef | cst.ClassDef
 
@@ -57,6 +57,11 @@ class Run:
     stack: Mapping[Mark, int]  # where its frames stood, and how deep
     protected: Set[Mark] = frozenset()  # statements and conditions that must stay as they are
     message: str = ""
+
+    def fails_in(self, program: Program, statement: Statement) -> bool:
+        """Whether a frame stood in the statement, other than in a function or class that it defines."""
+        is_definition = isinstance(statement, _Definition)
+        return not is_definition and any(program.marks.get(node) in self.stack for node in walk(statement))
 
 
 class Facts:
@@ -113,13 +118,17 @@ class Facts:
 
     @cached_property
     def _definitions(self) -> dict[Mark, _Definition]:
-        nodes: list[_Definition] = [*self.program.find(cst.FunctionDef), *self.program.find(cst.ClassDef)]
-        return {self.program.mark(node): node for node in nodes}
+        return {self.program.mark(node): node for node in self.program.definitions}
 
     def definition(self, value: Value | None) -> _Definition | None:
         """The program's own function or class that a value is."""
         mark = self.run.definitions.get((value.module, value.name)) if isinstance(value, Definition) else None
         return self._definitions.get(mark) if mark else None
+
+    def callee(self, call: cst.Call) -> _Definition | None:
+        """The program's own function or class that is called, or whose instance is."""
+        value = self.value(call.func)
+        return self.definition(value.cls if isinstance(value, Object) else value)
 
     def knows_all_calls(self, function: cst.FunctionDef) -> bool:
         """Whether `calls` accounts for each time that it was entered."""
@@ -132,10 +141,11 @@ class Facts:
         """The calls that were made of each of the program's functions."""
         found: dict[cst.FunctionDef, list[CallSite]] = {}
         for call in self.program.find(cst.Call):
-            callee = self.value(call.func)
-            target = self.definition(callee.cls if isinstance(callee, Object) else callee)
+            target = self.callee(call)
             if isinstance(target, cst.ClassDef):
-                names = ("forward", "__call__") if isinstance(callee, Object) else ("__init__",)
+                names = (
+                    ("forward", "__call__") if isinstance(self.value(call.func), Object) else ("__init__",)
+                )
                 owners = self.with_bases(target)
                 target = next(filter(None, (method(cls, name) for cls in owners for name in names)), None)
             if target is not None:

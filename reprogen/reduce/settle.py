@@ -1,10 +1,8 @@
 """Make all the edits that need no run, in bulk."""
 
-import libcst as cst
-
 from ..syntax.program import Program
 from ..syntax.prune import may_have_effect, prune, unused
-from ..syntax.tree import Changes, Statement, dotted, walk
+from ..syntax.tree import Changes, Statement, dotted
 from .facts import Facts
 from .passes import CERTAIN
 
@@ -15,14 +13,11 @@ def settled(facts: Facts, *, cautious: bool = False) -> Program:
     A `cautious` result keeps what was unused from the start, and may be there for its effect.
     """
     run, marks = facts.run, facts.program.marks
-    idle = {facts.program.mark(s) for s in unused(facts.program) if cautious and may_have_effect(s)}
+    idle = {facts.program.mark(s) for s in unused(facts.program) if may_have_effect(s)} if cautious else set()
 
     def spare(program: Program, statement: Statement) -> bool:
         is_doubtful = marks.get(statement) in idle and dotted(getattr(statement, "value", None)) != "None"
-        if is_doubtful or marks.get(statement) in run.protected:
-            return True
-        is_definition = isinstance(statement, cst.FunctionDef | cst.ClassDef)
-        return not is_definition and any(marks.get(node) in run.stack for node in walk(statement))
+        return is_doubtful or marks.get(statement) in run.protected or run.fails_in(program, statement)
 
     while True:
         changes: Changes = {}

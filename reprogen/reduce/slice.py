@@ -58,7 +58,7 @@ class _Slice:
                 self._changes(statement, node)
                 self._changes(statement, node.value if self._is_a_librarys(node.value) else None)
         call = statement.value if isinstance(statement, cst.Expr) else None
-        if not isinstance(call, cst.Call) or last_name(call) == "__init__" or self._callee(call):
+        if not isinstance(call, cst.Call) or last_name(call) == "__init__" or self._facts.callee(call):
             return
         for text in (a.value.raw_value for a in call.args if isinstance(a.value, cst.SimpleString)):
             self._changers[text].append((statement, None))  # as `register_buffer` sets a field
@@ -84,10 +84,6 @@ class _Slice:
         """Its library may read the fields that the program sets."""
         value = self._facts.value(node)
         return not (isinstance(value, Object | Container) and self._facts.definition(value.cls))
-
-    def _callee(self, call: cst.Call) -> cst.FunctionDef | cst.ClassDef | None:
-        value = self._facts.value(call.func)
-        return self._facts.definition(value.cls if isinstance(value, Object) else value)
 
     def _behind(self, statement: Statement, for_its_effect: bool) -> Iterator[tuple[Statement, bool]]:
         program = self._program

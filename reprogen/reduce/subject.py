@@ -25,12 +25,12 @@ class Subject(Facts):
         self.records, self.stack, self.open = trial.records, trial.stack, trial.open
         self.expressions, self.tensor, self.failing = trial.expressions, trial.tensor, trial.stack[-1]
         self.names = WorkingNames(program)
-        definitions: list[cst.FunctionDef | cst.ClassDef] = [*program.find(cst.FunctionDef)]
-        definitions += program.find(cst.ClassDef)
         protected = [*filter(self.protection.keeps_statement, program.statements), *trial.checks]
         run = Run(
             records=by_marks(program, trial.records),
-            definitions={("__main__", program.qualified_name(d)): program.mark(d) for d in definitions},
+            definitions={
+                ("__main__", program.qualified_name(d)): program.mark(d) for d in program.definitions
+            },
             stack={program.mark(node): depth for depth, node in enumerate(trial.stack)},
             protected=set(map(program.mark, protected)),
             message=cause.message,

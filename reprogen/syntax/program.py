@@ -181,6 +181,11 @@ class Program:
         """The nodes of exactly this class, in the order of the source."""
         return list(self._by_type.get(cls, ()))
 
+    @property
+    def definitions(self) -> list[cst.FunctionDef | cst.ClassDef]:
+        """Every function, and then every class."""
+        return [*self.find(cst.FunctionDef), *self.find(cst.ClassDef)]
+
     @cached_property
     def _by_type(self) -> dict[type, list[Any]]:
         found: dict[type, list[Any]] = {}

@@ -61,6 +61,11 @@ def is_target(program: Program, node: Node) -> bool:
     return getattr(parent, "target", None) is node and type(parent) is not cst.AugAssign
 
 
+def attributes_assigned(program: Program) -> set[str]:
+    """The names of the attributes that the program assigns to."""
+    return {node.attr.value for node in program.find(cst.Attribute) if is_target(program, node)}
+
+
 def is_unpacked(program: Program, node: Node) -> bool:
     """Whether the node is the value of `a, b = ...`."""
     parent = program.parent[node]

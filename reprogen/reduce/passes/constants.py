@@ -66,6 +66,7 @@ def fold_calls(subject: Subject) -> Iterator[Proposal]:
 
     Not if the function sees a tensor, or works out a size that the error quotes.
     """
+    callees = {site.call: function for function, sites in subject.calls.items() for site in sites}
     for function, sites in subject.calls.items():
         for call in (site.call for site in sites if subject.is_constant(site.call)):
             value = subject.value(call)
@@ -73,15 +74,14 @@ def fold_calls(subject: Subject) -> Iterator[Proposal]:
                 isinstance(leaf, Atom | Definition) for leaf in leaves(value)
             ):
                 continue
-            if not _may_matter(subject, [call, function]):
+            if not _may_matter(subject, [call, function], callees):
                 synthesiser = subject.synthesiser()
                 if value and (literal := synthesiser.expression(value, "")) and not synthesiser.imports:
                     yield {call: subject.program.marks.put(literal, subject.program.mark(call))}
 
 
-def _may_matter(subject: Subject, roots: list[Node]) -> bool:
+def _may_matter(subject: Subject, roots: list[Node], callees: dict[cst.Call, cst.FunctionDef]) -> bool:
     """Whether this code, or any that it calls, has tensors or telling arithmetic."""
-    callees = {site.call: function for function, sites in subject.calls.items() for site in sites}
     for root in roots:
         for node in walk(root):
             record = subject.records.get(node)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import libcst as cst
 
 from ...model import Atom, Container, Object
-from ...syntax.prune import is_target
+from ...syntax.prune import attributes_assigned
 from ...syntax.tree import Expression, Node, Proposal, find, last_name, statements, value_of, walk
 from ..facts import Facts
 
@@ -39,7 +39,7 @@ def fold_flags(facts: Facts) -> Iterator[Proposal]:
     Not if the error speaks of one, as its origin is then the cause.
     """
     program = facts.program
-    stored = {node.attr.value for node in program.find(cst.Attribute) if is_target(program, node)}
+    stored = attributes_assigned(program)
     failing = {part for node in facts.stack[-1:] for part in walk(node)}
     is_suspect = {
         type(None): "None" in facts.run.message,
