@@ -39,6 +39,9 @@ class Statistics:
     zero_run: int = 0
     stored: int = 0  # the elements of a sparse tensor; its range is that of its column indices
     file: str | None = None  # holds the real values
+    usual: tuple[int, int] | None = None  # the range without a special value, such as -100 or 255
+    missing: tuple[int, ...] = ()  # of a few labels, those between the extremes that do not occur
+    categories: tuple[tuple[int, int], ...] = ()  # a table's columns of small whole numbers, and their bounds
 
 
 @dataclass(frozen=True)
@@ -298,6 +301,12 @@ _KINDS = {
 
 _NESTED = (list, dict)
 _atom = functools.lru_cache(maxsize=1 << 12, typed=True)(Atom)  # most values are, and few differ
+
+
+def decoded(data: dict[str, Any]) -> Value:
+    """Decode one value of a run record."""
+    value: Value = _decode(data)
+    return value
 
 
 def _decode(data: Any, shared: Callable[[str], Any] = str) -> Any:

@@ -2,7 +2,7 @@
 
 from .budget import Budget
 from .draft.drafter import Drafter
-from .draft.search import Draft, NoDraft, find_draft
+from .draft.search import Draft, NoDraft, draft_with, find_draft
 from .finish.anonymise.vocabulary import Vocabulary
 from .finish.confirm import confirmed
 from .finish.explicit_check import with_explicit_check
@@ -14,7 +14,8 @@ from .finish.seeding import steadied
 from .journal import Journal
 from .options import Options
 from .oracle.locate import located
-from .oracle.reproduction import Unconfirmed
+from .oracle.replaced import computed_outside
+from .oracle.reproduction import Reproduction, Unconfirmed
 from .reduce.facts import Facts, original_run
 from .reduce.loop import reduced
 from .reduce.settle import settled
@@ -54,7 +55,7 @@ class Pipeline:
     def _confirmed(self, draft: Draft) -> Result:
         drafter, budget, journal = self._drafter, self._budget, self._journal
         journal.enter("reduce")
-        repro = located(draft.trial, draft.oracle, is_compiled=drafter.compiled, time_left=budget.left)
+        draft, repro = self._located(draft)
         repro = reduced(repro, drafter.redactor, budget if draft.plan.is_reducible else None, journal)
         repro = with_real_sizes(repro, draft.plan)
         repro = without_private_parts(repro, self._vocabulary, budget)  # the rest is reprogen's own code
@@ -68,6 +69,17 @@ class Pipeline:
         error = confirmed(claim.code or "", repro)
         found = findings(repro, self._vocabulary, draft.plan, drafter.compiled, budget)
         return self.reporter.confirmed(claim, repro.program, error, found)
+
+    def _located(self, draft: Draft) -> tuple[Draft, Reproduction]:
+        """If the fault comes with a stand-in for what other packages computed, a draft that keeps those."""
+        drafter, budget = self._drafter, self._budget
+        repro = located(draft.trial, draft.oracle, is_compiled=drafter.compiled, time_left=budget.left)
+        packages = computed_outside(repro.cause.inputs, drafter.program)
+        if deeper := packages and draft_with(packages, draft, drafter, budget, self._journal):
+            return deeper, located(
+                deeper.trial, deeper.oracle, is_compiled=drafter.compiled, time_left=budget.left
+            )
+        return draft, repro
 
     def _tidied(self, attempt: Program) -> Program:
         """An attempt cannot be reduced, but the user's own run still says what has no part in the failure."""

@@ -89,6 +89,7 @@ class Result:
     failure: Failure | None = None
     level: str | None = None  # of a confirmed repro: "script", "model", "module" or "op"
     cause_kept: bool = False
+    cause_evidence: str | None = None  # a diff of `code`, with which it runs to its end
     what_matters: tuple[Condition, ...] = ()
     experiments: tuple[Experiment, ...] = ()
     hints: tuple[str, ...] = ()

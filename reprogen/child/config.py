@@ -41,6 +41,7 @@ class RunConfig:
     seed: int | None = None
     eager: bool = False  # torch's compilers return what they are given
     flow: bool = False  # record what `flow.Flow` notes
+    trace: bool = False  # record what `tracer.Tracer` notes, in place of the sites
 
     def to_json(self) -> str:
         """Encode it for another process."""

@@ -52,7 +52,7 @@ class Describer:
             "changed": site.changed,
             "value": self._value(site.value, iter(site.held)) if site.held else self._once(site.value),
             "earlier": self._once(site.earlier),
-            "kinds": [self._value(kind, iter(())) for kind in site.kinds],
+            "kinds": [self.snapshot(kind) for kind in site.kinds],
         }
         if site.body is not None:
             turns = site.body.count - site.entry_count
@@ -64,13 +64,17 @@ class Describer:
         held: list[Any] = []
         return self._value(self._recorder.snapshotter.take(value, held), iter(held))
 
+    def snapshot(self, snapshot: Snapshot) -> Json:
+        """Describe a snapshot, without its tensors' values."""
+        return self._value(snapshot, iter(()))
+
     def _once(self, snapshot: Snapshot) -> Json:
         """A long container, such as a script's options, is seen at many sites and described in `shared`."""
         if type(snapshot) is not tuple or snapshot[0] != "container" or len(snapshot[3]) < _LONG:
-            return self._value(snapshot, iter(()))
+            return self.snapshot(snapshot)
         if (key := self._keys.get(snapshot)) is None:
             key = self._keys[snapshot] = f"{self._recorder.snapshotter.serial}.{len(self._keys)}"
-            self.shared[key] = self._value(snapshot, iter(()))
+            self.shared[key] = self.snapshot(snapshot)
         return {"is": "container", "shared": key}
 
     def _value(self, snapshot: Snapshot, held: Iterator[Any]) -> Json:
@@ -158,7 +162,7 @@ class Describer:
         if built.serial not in self.objects:
             described = self.objects[built.serial] = {"cls": self._class(built.cls)}
             if built.arguments:
-                described["arguments"] = [self._value(part, iter(())) for part in built.arguments]
+                described["arguments"] = [self.snapshot(part) for part in built.arguments]
             state = getattr(model := built.instance(), "__dict__", {})
             if state:
                 described |= pretrained.construction_of(model, self.value)

@@ -1,6 +1,7 @@
 """The versions and the global state that a run ended with."""
 
 import contextlib
+import importlib
 import itertools
 import operator
 import os
@@ -54,8 +55,11 @@ def versions() -> dict[str, str]:
     return found
 
 
-def libraries(first: int, installation: Installation) -> dict[str, str]:
-    """The installed modules imported after the `first`, each with its version if it states one."""
+def libraries(first: int, installation: Installation, *, ask: bool) -> dict[str, str]:
+    """The installed modules imported after the `first`, and the packages' versions.
+
+    To `ask` the installer, for one that states none, takes a few milliseconds.
+    """
     found = {}
     # From the end: in a fork, touching a module copies its memory.
     latest = list(itertools.islice(reversed(sys.modules.items()), max(0, len(sys.modules) - first)))
@@ -64,6 +68,9 @@ def libraries(first: int, installation: Installation) -> dict[str, str]:
         path, version = facts.get("__file__"), facts.get("__version__")
         if isinstance(path, str) and installation.is_published(path):
             found[name] = str(version) if isinstance(version, str) and "." not in name else ""
+            if ask and not (found[name] or "." in name or name in sys.stdlib_module_names):
+                with contextlib.suppress(Exception):
+                    found[name] = importlib.import_module("importlib.metadata").version(name)
     return found
 
 

@@ -21,6 +21,7 @@ from .paths import is_within
 from .recorder import Recorder
 from .run_writer import RunWriter
 from .shadows import Shadows
+from .tracer import Tracer
 
 
 class Execution:
@@ -80,7 +81,9 @@ class Execution:
 
     def _watch(self) -> None:
         if self._config.probes:
-            setattr(builtins, PROBE, self._recorder.probe)  # in no module's names, and in reach of all code
+            self._writer.tracer = Tracer(self._recorder) if self._config.trace else None
+            probe = (self._writer.tracer or self._recorder).probe
+            setattr(builtins, PROBE, probe)  # in no module's names, and in reach of all code
             atexit.register(self._recorder.let_go)  # the first to register is the last to run
             when_imported("torch", self._recorder.meet_torch)
             if self._config.statistics:
@@ -136,7 +139,7 @@ class Execution:
         if self._config.source is not None:
             _show_in_tracebacks(path, source)
         if self._config.probes:
-            exec(self._recorder.compile(0), vars(module))
+            exec(self._recorder.compile(0, writes=self._config.trace), vars(module))
         else:
             exec(compile(source, path, "exec", dont_inherit=True), vars(module))
 

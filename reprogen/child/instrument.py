@@ -13,7 +13,7 @@ PROBE = "__reprogen__"
 
 # A site's key is its kind and its span, in characters:
 #   e  an expression     n  a parameter or loop target
-#   b  a block, by its first statement     l  a loop's entry
+#   b  a block, by its first statement     l  a loop's entry     w  an assignment's end, for `tracer`
 # Only "e" has an end.
 Key = tuple[str, int, int, int, int]
 # Gives a site the number that its probe is called with. Its role is "loop", "function", "handler" or "".
@@ -35,19 +35,23 @@ _BYTECODE_COMPILERS = {"jit", "njit", "vectorize", "guvectorize", "stencil", "cf
 _DEBUGGERS = {"breakpoint", "set_trace"}  # they would stop in the probe around them
 
 
-def compile_with_probes(source: str, path: str, register: Register, max_depth: float) -> CodeType:
+def compile_with_probes(
+    source: str, path: str, register: Register, max_depth: float, *, writes: bool = False
+) -> CodeType:
     """Compile source with its probes. The source is parsed once, so that it warns once."""
-    tree = with_probes(source, path, register, max_depth)
+    tree = with_probes(source, path, register, max_depth, writes=writes)
     with contextlib.suppress(SyntaxError), _without_collections():
         return compile(tree, path, "exec", dont_inherit=True)
     return compile(source, path, "exec", dont_inherit=True)  # the error must be Python's own
 
 
-def with_probes(source: str, path: str, register: Register, max_depth: float = math.inf) -> ast.Module:
+def with_probes(
+    source: str, path: str, register: Register, max_depth: float = math.inf, *, writes: bool = False
+) -> ast.Module:
     """Parse source and add the probes, registering a site for each. Past `max_depth`, a RecursionError."""
     with _without_collections():
         tree = cast(ast.Module, compile(source, path, "exec", ast.PyCF_ONLY_AST, dont_inherit=True))
-        _Instrumenter(source, register, max_depth).visit_fields(tree, 0)
+        _Instrumenter(source, register, max_depth, writes).visit_fields(tree, 0)
     return tree
 
 
@@ -78,9 +82,9 @@ def character_column(lines: list[str], line: int, byte_column: int) -> int:
 
 
 class _Instrumenter:
-    def __init__(self, source: str, register: Register, max_depth: float) -> None:
+    def __init__(self, source: str, register: Register, max_depth: float, writes: bool) -> None:
         self._lines = None if source.isascii() else source.split("\n")
-        self._register, self._max_depth = register, max_depth
+        self._register, self._max_depth, self._writes = register, max_depth, writes
         self._is_in_a_function = False
 
     def visit_fields(self, node: ast.AST, depth: int) -> None:
@@ -118,6 +122,8 @@ class _Instrumenter:
                 body.append(self._statement("l", statement, ast.Constant(None), "loop"))
             self._visit(statement, depth)
             body.append(statement)
+            if self._writes and isinstance(statement, ast.Assign | ast.AugAssign | ast.AnnAssign):
+                body.append(self._statement("w", statement, ast.Constant(None)))
         if isinstance(owner, ast.Module | ast.ClassDef):
             return body
         entry = [self._statement("b", statements[0], ast.Constant(None), _ROLES.get(type(owner), ""))]

@@ -28,11 +28,11 @@ class Site:
 
     __slots__ = (
         *("body", "changed", "count", "earlier", "entry_count", "file", "held", "held_bytes", "key"),
-        *("kinds", "looks", "most_turns", "quick", "size", "time", "unseen", "value", "visit"),
+        *("kinds", "looks", "most_turns", "quick", "role", "size", "time", "unseen", "value", "visit"),
     )
 
-    def __init__(self, file: int, key: Key) -> None:
-        self.file, self.key = file, key
+    def __init__(self, file: int, key: Key, role: str) -> None:
+        self.file, self.key, self.role = file, key, role
         self.count = 0
         self.time = 0
         self.value: Snapshot = None
@@ -73,13 +73,13 @@ class Recorder:
         self._dispatch_modes: Callable[[], Any] = bool
         self._room = _HELD_BYTES if hold_tensors else 0
 
-    def compile(self, file: int, max_depth: float = math.inf) -> CodeType:
+    def compile(self, file: int, max_depth: float = math.inf, *, writes: bool = False) -> CodeType:
         """Compile a file with probes, and register its sites."""
         (_, path, source), sites, loops = self.files[file], self.sites, []
         visits = {"loop": _enter_loop, "function": self._enter_function, "handler": self._enter_handler}
 
         def register(key: Key, role: str) -> int:
-            site = Site(file, key)
+            site = Site(file, key, role)
             if role:
                 site.visit = visits[role]
                 if role == "loop":
@@ -89,7 +89,7 @@ class Recorder:
 
         first = len(sites)
         try:
-            code = compile_with_probes(source, path, register, max_depth)
+            code = compile_with_probes(source, path, register, max_depth, writes=writes)
         except (RecursionError, MemoryError):
             del sites[first:]
             raise
@@ -181,9 +181,13 @@ class Recorder:
         """Its value is the `with` items that a direct call would need."""
         if site.count == _BUSY:
             self.on_busy(site, sys._getframe(2))
-        if torch := self.snapshotter.torch:
-            is_plain = torch.is_grad_enabled() and not torch._C._is_any_autocast_enabled()
-            site.value = None if is_plain else _modes(torch)
+        site.value = self.modes()
+
+    def modes(self) -> str | None:
+        """The `with` items that switch gradients off or autocast on, as they are now."""
+        torch = self.snapshotter.torch
+        is_plain = not torch or (torch.is_grad_enabled() and not torch._C._is_any_autocast_enabled())
+        return None if is_plain else _modes(torch)
 
     def _enter_handler(self, site: Site) -> None:
         if site.count <= HOT and self._room:

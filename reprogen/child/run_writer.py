@@ -24,6 +24,7 @@ from .imports import when_imported
 from .light import LightProbes
 from .paths import restore_folder
 from .recorder import Recorder, Site
+from .tracer import Tracer
 
 # The modules that format a process's error, and whether they send it to the parent.
 _MESSENGERS = {
@@ -42,6 +43,7 @@ class RunWriter:
     def __init__(self, recorder: Recorder, config: RunConfig) -> None:
         self.package = ""  # of the main module
         self.flow: Flow | None = None
+        self.tracer: Tracer | None = None
         self._recorder, self._config = recorder, config
         self._light = LightProbes(recorder)
         self._modules_before = len(sys.modules)
@@ -166,7 +168,8 @@ class RunWriter:
         self._recorder.catch_up()
         recorder, at = self._recorder, time.time()
         sites = [] if since is None else [describer.site(s) for s in recorder.sites if s.time > since]
-        return {
+        traced = {"trace": self.tracer.described(describer)} if self.tracer else {}
+        return traced | {
             "at": at,
             "is_first_process": self._origin is None,
             "error": error,
@@ -178,7 +181,9 @@ class RunWriter:
             "package": self.package,
             "versions": environment.versions(),
             "settings": environment.settings() if error and self._config.statistics else [],
-            "imported": environment.libraries(self._modules_before, self._config.installation),
+            "imported": environment.libraries(
+                self._modules_before, self._config.installation, ask=bool(error) and self._config.statistics
+            ),
         }
 
     def _write(self, name: str, run_record: Json) -> None:

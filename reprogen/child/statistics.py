@@ -8,6 +8,8 @@ from typing import Any
 _MAX_ELEMENTS = 4_000_000
 _MIN_ROWS_FOR_A_CONSTANT_COLUMN = 8
 _MIN_ZERO_RUN = 16
+_FEW_LABELS = 16
+_MAX_CATEGORIES = 1000
 
 
 def summarise(torch: Any, tensor: Any) -> dict[str, Any] | None:
@@ -64,16 +66,36 @@ def _summarise(values: Any) -> dict[str, Any] | None:
             values[0] == 0 and (values[:-1] <= values[1:]).all() and values[-1] > len(values)
         )
     if not floating:
-        return summary
+        return summary | _labels(values.unique().tolist())
     for name, found in (("nan_at", values.isnan()), ("inf_at", values.isinf())):
         if found.any():
             summary[name] = found.nonzero()[0].tolist()
     if values.ndim == 2 and len(values) >= _MIN_ROWS_FOR_A_CONSTANT_COLUMN and summary["std"]:
         constant = (values == values[0]).all(0).nonzero()
         summary["constant_column"] = int(constant[0]) if len(constant) else None
+        is_a_category = ((values == values.round()) & (values >= 0) & (values < _MAX_CATEGORIES)).all(0)
+        columns = is_a_category.nonzero().flatten().tolist() if not summary.get("whole") else []
+        summary["categories"] = [
+            [column, int(values[:, column].max()) + 1] for column in columns[: _FEW_LABELS * 2]
+        ]
     if values.ndim >= 2 and summary["std"]:
         summary["zero_run"] = _longest_zero_run(values.reshape(-1, values.shape[-1]))
     return summary
+
+
+def _labels(seen: list[int]) -> dict[str, Any]:
+    """A special value is a negative one among labels, or a power of two less one far above them."""
+    usual = seen[1:] if len(seen) > 1 and seen[0] < 0 <= seen[1] else seen
+    if (
+        len(usual) > 1
+        and usual[-1] >= 255
+        and not usual[-1] & (usual[-1] + 1)
+        and usual[-1] > 1.5 * usual[-2]
+    ):
+        usual = usual[:-1]
+    between = range(usual[0], usual[-1]) if usual[-1] - usual[0] < _FEW_LABELS else ()
+    found: dict[str, Any] = {"missing": [label for label in between if label not in usual]}
+    return found if len(usual) == len(seen) else found | {"usual": [usual[0], usual[-1]]}
 
 
 def _longest_zero_run(rows: Any) -> int:

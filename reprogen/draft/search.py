@@ -9,6 +9,7 @@ from ..budget import Budget
 from ..errors import InputError
 from ..journal import Journal
 from ..knowledge.packages import DATA_PACKAGES
+from ..knowledge.torch_errors import OUT_OF_RANGE
 from ..options import Options
 from ..oracle.candidate_runner import CandidateRunner
 from ..oracle.oracle import Oracle
@@ -19,6 +20,7 @@ from ..runner.pool import Pool
 from ..syntax.program import Program
 from ..synth.edge_values import without_edge_values
 from .drafter import Drafter
+from .outside import Outside
 from .plan import Plan, Steps
 from .planner import Planner
 from .repair import has_other_shapes, next_cuts
@@ -29,6 +31,7 @@ _SEEDS = 4
 _MIN_RUN_SECONDS = 20
 # The shares of the budget at which the faithful plans and the last resorts end. The rest is for the result.
 _EARLY, _LATE, _LATEST = 0.5, 0.7, 0.9
+_DEEPER = 0.2  # of what is left, for a second draft
 _NEEDS_VALUES = " The failure may need the real values; --keep-values saves the fewest of them."
 
 
@@ -70,6 +73,23 @@ def find_draft(drafter: Drafter, pool: Pool, options: Options, budget: Budget, j
     )
 
 
+def draft_with(
+    packages: frozenset[str], draft: Draft, drafter: Drafter, budget: Budget, journal: Journal
+) -> Draft | None:
+    """A draft like this one that keeps these packages too, and so has the code that uses them."""
+    outside = Outside(drafter.recording, drafter.stack, draft.plan.keep)
+    more = {name for name in packages if outside.is_foreign(name) and name not in DATA_PACKAGES}
+    if not more or draft.plan.partial or draft.plan.real:
+        return None
+    plan = replace(
+        draft.plan, keep=draft.plan.keep | more, cuts=frozenset(), with_edge_values=False, quoted=None
+    )
+    search = _Search(drafter, draft.oracle, journal)
+    found = search.first_failing([plan], time.monotonic() + _DEEPER * budget.left)
+    journal.show((found or draft).trial.program)
+    return found
+
+
 class _Search:
     def __init__(self, drafter: Drafter, oracle: Oracle, journal: Journal) -> None:
         self._drafter, self._oracle, self._journal = drafter, oracle, journal
@@ -85,17 +105,17 @@ class _Search:
         early, late, latest = (start + share * seconds for share in (_EARLY, _LATE, _LATEST))
         has_values = self._oracle.runner.values is not None
         return (
-            self._first_failing(planner.first(options.level), early)
+            self.first_failing(planner.first(options.level), early)
             or self._with_a_seed(early)
-            or self._first_failing(planner.with_real_values() if has_values else (), late)
-            or self._first_failing(planner.last_resorts(), late)
-            or self._first_failing(planner.operations(), latest)
-            or self._first_failing(
+            or self.first_failing(planner.with_real_values() if has_values else (), late)
+            or self.first_failing(planner.last_resorts(), late)
+            or self.first_failing(planner.operations(), latest)
+            or self.first_failing(
                 (replace(plan, real=True) for plan in planner.last_resorts() if has_values), latest
             )
         )
 
-    def _first_failing(self, plans: Iterable[Plan], deadline: float) -> Draft | None:
+    def first_failing(self, plans: Iterable[Plan], deadline: float) -> Draft | None:
         """A draft that fails by luck, or with other shapes on the way, counts if no better one follows."""
         lucky = None
         for plan in plans:
@@ -161,7 +181,7 @@ class _Search:
             planted, planted_plan = program, plan = drafted
             trial = self._run(program)
             missed = self._oracle.missed_number(trial.outcome)
-            if trial.outcome.passed or trial.same_error or missed is not None:
+            if trial.outcome.passed or trial.same_error or missed is not None or _needs_categories(trial):
                 planted, planted_plan = self._draft(replace(plan, with_edge_values=True)) or drafted
             # Plain values may hit an extreme by chance. If they can also miss it, planting it is better.
             if planted.code != program.code and (
@@ -170,6 +190,8 @@ class _Search:
                 yield self._run(planted), planted_plan
             yield trial, plan
             yield from self._with_quoted_value(trial, plan)
+            if missed is not None and (loose := self._up_to_chance(trial)):
+                yield loose, plan
             cuts = next_cuts(trial, self._drafter.stack, plan)
             if not cuts:
                 return
@@ -181,6 +203,17 @@ class _Search:
         for number in {self._oracle.missed_number(run.outcome) for run in runs} - {None}:
             if drafted := self._draft(replace(plan, quoted=number)):
                 yield self._run(drafted[0]), drafted[1]
+
+    def _up_to_chance(self, trial: Trial) -> Trial | None:
+        """The trial under a target without the numbers that the seed decides, as a drawn index is."""
+        errors = [run.outcome.error for run in self._oracle.repeat(trial.program, range(_SEEDS))]
+        loose = replace(
+            self._oracle, target=self._oracle.target.varying_as([error for error in errors if error])
+        )
+        if not (loose.fails(trial.outcome) and self._place.is_reached(trial) and draws(trial.program)):
+            return None
+        self._oracle = loose
+        return Trial(trial.program, trial.outcome, same_error=True)
 
     def _draft(self, plan: Plan) -> tuple[Program, Plan] | None:
         try:
@@ -200,3 +233,12 @@ class _Search:
             self._trials[program.code] = self._oracle.once(program)
         known = self._trials[program.code]
         return Trial(program, known.outcome, same_error=known.same_error)
+
+
+def _needs_categories(trial: Trial) -> bool:
+    """Whether it may have taken a random float for one."""
+    inputs = (trial.program.mark(node).stands_for for node in trial.program.parent)
+    is_an_index = trial.outcome.error and OUT_OF_RANGE.search(trial.outcome.error.message)
+    return bool(is_an_index) and any(
+        each and each.statistics and each.statistics.categories for each in inputs
+    )

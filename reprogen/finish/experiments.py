@@ -1,57 +1,64 @@
 """Run the variations of a repro that a moderator asks for first."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 import libcst as cst
 
-from ..oracle.intervention import Intervention
 from ..oracle.messages import headline
+from ..oracle.oracle import Oracle
 from ..oracle.reproduction import Reproduction
-from ..oracle.trial import Trial
 from ..privacy.masks import scrub
 from ..result import Experiment
+from ..runner.pool import Outcome
 from ..syntax import build
+from ..syntax.calls import keywords
 from ..syntax.program import Program
-from ..syntax.tree import Changes, dotted, last_name
+from ..syntax.tree import last_name
 from ..text.prose import one_line
 from .devices import accelerator, to_the_cpu
 
 
+class Variation(NamedTuple):
+    """A version of the repro."""
+
+    name: str
+    program: Program
+    is_eager: bool = False  # to be run with the compilers off
+
+
 def experiments(repro: Reproduction, *, is_compiled: bool) -> tuple[Experiment, ...]:
     """Run each variation that applies, and say how it ended."""
-    recording = repro.trial.outcome.recording
+    recording, oracle = repro.trial.outcome.recording, repro.oracle
     assert recording
     tried = list(variations(repro.program, on_gpu="gpu" in recording.versions, is_compiled=is_compiled))
-    runs = zip(tried, repro.oracle.intervene(repro.program, tried), strict=True)
-    return tuple(Experiment(name=variation.wording, outcome=_described(run)) for variation, run in runs)
+    jobs = [replace(oracle.job(each.program.code), probes=False, eager=each.is_eager) for each in tried]
+    runs = zip(tried, oracle.runner.outcomes(jobs), strict=True)
+    return tuple(Experiment(name=each.name, outcome=_described(outcome, oracle)) for each, outcome in runs)
 
 
-def variations(program: Program, *, on_gpu: bool, is_compiled: bool = False) -> Iterator[Intervention]:
+def variations(program: Program, *, on_gpu: bool, is_compiled: bool = False) -> Iterator[Variation]:
     """One for each feature of the program that is often to blame."""
     if on_gpu and accelerator(program):
-        yield Intervention("On the CPU", to_the_cpu(program))
+        yield Variation("On the CPU", program.edit(to_the_cpu(program)))
     if on_gpu and accelerator(program) == "cuda":
-        yield Intervention("With cuDNN off", first=("import torch", "torch.backends.cudnn.enabled = False"))
+        first = map(build.statement, ("import torch", "torch.backends.cudnn.enabled = False"))
+        yield Variation("With cuDNN off", program.with_first(list(first)))
     if casts := [call for call in program.find(cst.Call) if last_name(call) == "autocast"]:
-        yield Intervention("With autocast off", _with_option(casts, "enabled", "False"))
-    options = [a for a in program.find(cst.Arg) if dotted(a.keyword) == "num_workers"]
-    if loaders := [cst.ensure_type(program.parent[option], cst.Call) for option in options]:
-        yield Intervention("With num_workers=0", _with_option(loaders, "num_workers", "0"))
+        yield Variation("With autocast off", _with_option(program, casts, "enabled", "False"))
+    if loaders := [call for call in program.find(cst.Call) if "num_workers" in keywords(call)]:
+        yield Variation("With num_workers=0", _with_option(program, loaders, "num_workers", "0"))
     if is_compiled and any(last_name(node) in ("compile", "script", "export") for node in program.parent):
-        yield Intervention("Eager, without compiling", is_eager=True)
+        yield Variation("Eager, without compiling", program, is_eager=True)
 
 
-def _with_option(calls: list[cst.Call], name: str, code: str) -> Changes:
-    changes: Changes = {}
-    for call in calls:
-        others = [argument for argument in call.args if dotted(argument.keyword) != name]
-        changes[call] = call.with_changes(args=[*others, build.argument(build.expression(code), name)])
-    return changes
+def _with_option(program: Program, calls: list[cst.Call], name: str, code: str) -> Program:
+    return program.edit({call: build.with_option(call, name, code) for call in calls})
 
 
-def _described(trial: Trial) -> str:
-    outcome = trial.outcome
-    if trial.same_error:
+def _described(outcome: Outcome, oracle: Oracle) -> str:
+    if oracle.fails(outcome):
         return "fails the same way"
     if outcome.error and not outcome.passed:
         return one_line(f"fails with {outcome.error.type}: {scrub(headline(outcome.error.message))}", 300)

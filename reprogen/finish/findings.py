@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 from ..budget import Budget
 from ..draft.plan import Plan
-from ..oracle.controls import Control, passing_control
-from ..oracle.replaced import replaces_a_computation
+from ..oracle.replaced import computed_outside
 from ..oracle.reproduction import Reproduction
 from ..result import Experiment
+from ..syntax.program import Program
 from .anonymise.vocabulary import Vocabulary
+from .evidence import proofs
 from .experiments import experiments
 from .real_sizes import has_small_sizes
+from .what_matters import Matter, matter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,22 +22,28 @@ class Findings:
     level: str
     is_partial: bool  # it starts inside the failing computation
     has_small_sizes: bool
-    control: Control | None  # with which it runs to its end
-    cause_kept: bool
+    matters: tuple[Matter, ...]
+    cured: Program | None  # the repro with a cure at the cause, which runs to its end
     experiments: tuple[Experiment, ...]
 
 
 def findings(
     repro: Reproduction, vocabulary: Vocabulary, plan: Plan, is_compiled: bool, budget: Budget
 ) -> Findings:
-    """Run the controls and the experiments. The cause counts as kept only with a passing control."""
-    control = passing_control(repro, vocabulary.redactor, budget.end)
-    is_whole = not (plan.partial or plan.file or replaces_a_computation(repro.program, vocabulary.source))
+    """Run the controls and the experiments.
+
+    A cure is at the cause only if the draft had one there too, and the fault did not come with a stand-in for
+    something that the user's code computed.
+    """
+    found, cause, source = proofs(repro, budget.left), repro.cause, vocabulary.source
+    is_whole = not (plan.partial or plan.file or source.marks.has_guesses)
+    is_whole = is_whole and cause.is_found and computed_outside(cause.inputs, source) is None
+    at_the_cause = (proof.cured for proof in found if is_whole and not proof.cure.is_symptom)
     return Findings(
         level=plan.level,
         is_partial=plan.partial,
         has_small_sizes=has_small_sizes(repro, plan),
-        control=control,
-        cause_kept=is_whole and control is not None,
+        matters=tuple(dict.fromkeys(matter(proof.cure, repro, source) for proof in found)),
+        cured=next(at_the_cause, None),
         experiments=experiments(repro, is_compiled=is_compiled) if budget.left else (),
     )

@@ -30,11 +30,12 @@ def without_private_parts(repro: Reproduction, vocabulary: Vocabulary, budget: B
     seed = seed_for(repro.program.code)  # the repro's own, so that luck cannot make anything look needed
     reworded: dict[str, str] = {}
     late_runs = itertools.count()
+    judged = replace(repro, cause=repro.cause.without_numbers())  # no cure makes a number needed
 
     @functools.cache
     def is_judged_fit() -> bool:
         """A draft that the judge never saw may have faults that no disguise is to blame for."""
-        return Judge(repro, same_numbers=False).accepts(repro.trial)
+        return Judge(judged, same_numbers=False).accepts(repro.trial)
 
     def still_fails(program: Program, in_message: Mapping[str, str]) -> bool:
         if not budget.left and next(late_runs) >= _LATE_RUNS:
@@ -43,7 +44,7 @@ def without_private_parts(repro: Reproduction, vocabulary: Vocabulary, budget: B
         trial = oracle.once(program, seed)
         if not trial.same_error:
             return False
-        if not Judge(replace(repro, oracle=oracle), same_numbers=False).accepts(trial) and is_judged_fit():
+        if not Judge(replace(judged, oracle=oracle), same_numbers=False).accepts(trial) and is_judged_fit():
             return False
         reworded.update(in_message)
         return True

@@ -15,7 +15,7 @@ _QUICK_SECONDS = 1
 
 
 def with_real_sizes(repro: Reproduction, plan: Plan) -> Reproduction:
-    """The repro with the sizes that its plan made small, if it then fails alike and its control passes."""
+    """The repro with the sizes that its plan made small, if it then fails alike and its controls pass."""
     program = resized(repro.program, {small: real for real, small in plan.sizes}, is_small=False)
     inputs = (tensor for node in program.parent if (tensor := program.mark(node).stands_for))
     if program is repro.program or any(math.prod(tensor.shape) >= HEAVY for tensor in inputs):
@@ -23,10 +23,11 @@ def with_real_sizes(repro: Reproduction, plan: Plan) -> Reproduction:
     oracle = replace(
         repro.oracle, runner=repro.oracle.runner.within(_QUICK_SECONDS + repro.trial.outcome.seconds)
     )
-    trial, control = oracle.once(program), repro.cause.control(program)
+    trial = oracle.once(program)
     if not (trial.same_error and Place.where(repro.trial).is_reached(trial)):
         return repro
-    return repro if control and not oracle.once(control).outcome.passed else replace(repro, trial=trial)
+    cures = [cure for cure in repro.cause.without_numbers().cures if cure.nodes(program)]
+    return replace(repro, trial=trial) if all(oracle.passes(trial, cures)) else repro
 
 
 def has_small_sizes(repro: Reproduction, plan: Plan) -> bool:

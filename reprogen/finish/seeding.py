@@ -17,6 +17,8 @@ _DRAWS = re.compile(r"\brandom\b|\b(multinomial|bernoulli|randperm|sample)\(")
 
 def steadied(repro: Reproduction, budget: Budget) -> Reproduction:
     """The repro as it fails under every seed that is tried, with a seed of its own if it needs one."""
+    if repro.oracle.target.chance and repro.trial.outcome.error:  # its header will state one number
+        repro = replace(repro, oracle=repro.oracle.aimed_at(repro.trial.outcome.error))
     program, oracle, seeds = repro.program, repro.oracle, range(_runs(repro, budget))
     misses = oracle.misses(program, seeds)
     # No count of runs finds a rare draw of Python's, and a seed costs one line.

@@ -4,8 +4,8 @@ import re
 
 # Calls that keep the graph if they are given this option.
 GRAPH_OPTIONS = {
-    "torch.autograd.grad": "create_graph=True",
-    "torch.utils.checkpoint.checkpoint": "use_reentrant=False",
+    "torch.autograd.grad": ("create_graph", True),
+    "torch.utils.checkpoint.checkpoint": ("use_reentrant", False),
 }
 # Without one of these options, the same error could come about by another way.
 PROTECTIVE_OPTIONS = frozenset(
@@ -19,6 +19,10 @@ HARMLESS_OPTIONS = frozenset({"dropout", "weight_decay", "label_smoothing", "mom
 OPTIMIZER_GROUP_KEYS = ("param_groups", "params")
 OPTIMIZER_STATE_KEYS = ("state", *OPTIMIZER_GROUP_KEYS)
 
+# The modules whose functions compare two results.
+COMPARISONS = ("torch.testing", "torch.autograd.gradcheck", "numpy.testing")
+CASTS = {"float32": "float", "float64": "double", "float16": "half", "bfloat16": "bfloat16", "int64": "long"}
+MOVES = ("cuda", "pin_memory", "to", "xpu")  # these change only where a tensor lies
 SPLITS = ("split", "chunk", "unbind")
 RESHAPES = frozenset(
     """

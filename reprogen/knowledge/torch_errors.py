@@ -42,11 +42,15 @@ DTYPE_NAMES = {
     **{"uint8": "byte", "unsigned char": "byte", "long int": "long", "bool": "bool"},
 }
 
+OUT_OF_RANGE = re.compile(r"out of (bounds|range)|between 0 and 1|Class values must")
+BAD_VALUES = r"(?i)\b(nan|inf|finite|values?|between|definite|singular)\b"
 # The words that point to a faulty property, by its name in `oracle.fault`. The first that fits counts.
 FAULT_WORDS = {
+    "layout": r"contiguous|stride",
     "gradient": r"grad|backward|graph|in-?place|\bleaf\b|finished reduction",
     "device": r"device|cuda",
     "dtype": r"dtype|scalar type|\b(Float|Double|Long|Half|BFloat16|Byte)(Tensor)?\b",
+    "values": OUT_OF_RANGE.pattern,
     "shape": r"size|shape|dim|channel|length|elements|\b\dD\b|allocate",
 }
 SHAPE_CLASH = r"\b(shape|size)s?\b.* match"
@@ -72,7 +76,6 @@ SIZE_MISMATCHES = (
     r"tensor a \((?P<wanted>\d+)\) must match the size of tensor b \((?P<found>\d+)",
     r"input batch_size \((?P<found>\d+)\) to match target batch_size \((?P<wanted>\d+)",
 )
-OUT_OF_RANGE = re.compile(r"out of (bounds|range)|between 0 and 1|Class values must")
 ABOUT_DATA = re.compile(
     r"(?i)shape|size|dim|channel|type|\b\dD\b|out of (bounds|range)|unpack|indices|multi-target"
 )

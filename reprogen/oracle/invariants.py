@@ -11,8 +11,7 @@ import libcst as cst
 from ..knowledge import torch_api, torch_errors
 from ..model import Array, Atom, Built, Container, Object, Tensor, tensors
 from ..syntax.tree import Node, last_name
-from .cause import tensor_operands
-from .trial import Trial
+from .trial import Trial, tensor_operands
 
 
 def invariants(message: str) -> list[Callable[[Trial], object]]:

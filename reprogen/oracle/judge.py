@@ -10,12 +10,14 @@ import libcst as cst
 
 from ..model import Object, Tensor
 from ..syntax.program import Mark
-from .cause import Cause, gets_through, tensor_operands
+from .cause import Cause
+from .cures import Eager
 from .fault import FaultProperty
 from .invariants import invariants
+from .kinds.mismatch import keeps_both_sides
 from .place import Place
 from .reproduction import Reproduction
-from .trial import Trial
+from .trial import Trial, tensor_operands
 
 _SEEDS = range(2, 6)
 
@@ -39,10 +41,13 @@ def agree(cause: Cause, old: Tensor, new: Tensor, *, strict: bool = False) -> bo
 class Judge:
     """Compares candidates with the best program so far."""
 
-    def __init__(self, best: Reproduction, *, same_numbers: bool = True) -> None:
-        """Unless `same_numbers`, those in the program's own message may change."""
+    def __init__(self, best: Reproduction, *, same_numbers: bool = True, same_tensors: bool = True) -> None:
+        """Unless `same_numbers`, those in the program's own message may change.
+
+        Code that is written from a trace has the `same_tensors` by construction, and needs no test of them.
+        """
         self._best, self._cause, self._oracle = best.trial, best.cause, best.oracle
-        self._same_numbers = same_numbers
+        self._same_numbers, self._same_tensors = same_numbers, same_tensors
         self._place = Place.where(best.trial)
         self._kinds: dict[Mark, set[Tensor]] = {}
         self._learn(best.trial)
@@ -52,26 +57,23 @@ class Judge:
 
     def accepts(self, trial: Trial) -> bool:
         """Whether the candidate may take the best program's place. The tests that need a run come last."""
-        if not self._is_alike(trial):
+        cause = self._cause
+        if not (trial.same_error and cause.is_in(trial.program) and self._is_alike(trial)):
             return False
-        control = self._cause.following(self._best, trial).control(trial.program)
-        if control is trial.program:  # its edge values have gone, so it failed by luck
+        cures = [cure for cure in cause.cures if not isinstance(cure, Eager) and cure.nodes(trial.program)]
+        if not all(self._oracle.passes(trial, cures)):
             return False
-        is_seed_dependent = self._cause.fault in (FaultProperty.VALUES, FaultProperty.OTHER)
-        programs = (
-            [control or trial.program, trial.program] if is_seed_dependent else [control] if control else []
-        )
-        runs = self._oracle.run(programs, range(len(programs)), probes=False)
-        return all(self._passes(run, trial) if run.program is control else run.same_error for run in runs)
+        is_seed_dependent = cause.fault in (FaultProperty.VALUES, FaultProperty.OTHER)
+        return not (is_seed_dependent and self._oracle.misses(trial.program, [1]))
 
     def _is_alike(self, trial: Trial) -> bool:
         best = self._best
         return (
-            trial.same_error
-            and self._place.is_reached(trial)
-            and (self._keeps_tensors(trial) or self._lacks_only_luck(trial))
+            self._place.is_reached(trial)
+            and (not self._same_tensors or self._keeps_tensors(trial) or self._lacks_only_luck(trial))
             and self._oracle.kind.keeps(best, trial, same_numbers=self._same_numbers)
             and all(self._picked.get(mark, cls) == cls for mark, cls in _picked_layers(trial).items())
+            and (not self._cause.is_a_check or keeps_both_sides(best, trial))
             and _layer_inputs(trial) == _layer_inputs(best)
             and all(holds(trial) or not holds(best) for holds in invariants(self._cause.message))
         )
@@ -90,10 +92,6 @@ class Judge:
         for other in self._oracle.run([self._best.program] * len(_SEEDS), _SEEDS):
             self._learn(other)
         return self._keeps_tensors(trial)
-
-    def _passes(self, control: Trial, trial: Trial) -> bool:
-        cure = self._cause.cure
-        return gets_through(control, trial) if cure and cure.is_option else control.outcome.passed
 
     def _keeps_tensors(self, trial: Trial, cause: Cause | None = None) -> bool:
         for node, record in trial.records.items():

@@ -1,30 +1,30 @@
-"""Find out, by intervention, which property of a draft is faulty and which operands are innocent."""
+"""Find the cause of a draft's failure, by trying cures along the way to it."""
 
+import itertools
 import math
-import re
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import libcst as cst
-
-from ..knowledge import torch_errors
-from ..knowledge.torch_api import GRAPH_OPTIONS
-from ..model import Tensor
-from ..syntax.program import Mark
-from ..syntax.tree import Expression, code_of, last_name
-from ..synth.edge_values import without_edge_values
-from .cause import Cause, gets_through, tensor_operands
+from ..syntax.tree import Node
+from ..synth.edge_values import plain_values
+from .cause import Cause
+from .controls import can_be_passed, control
+from .cures import Cure, Eager, PlainValues, Replaced, Resized
 from .fault import FaultProperty
-from .intervention import Intervention
 from .kinds.compiler import CompilerFailure
-from .messages import headline, numbers_in
 from .oracle import Oracle
+from .path import with_its_path
 from .reproduction import Reproduction
+from .suspects import OF_THE_DATA, TIERS, Case, sizes
+from .suspects.case import Suspects
+from .trace import Trace
 from .trial import Trial
 
-_ABOUT_NAMES = ("AttributeError", "NameError", "UnboundLocalError", "NotImplementedError")
-_RUNS = 10  # about as many as the interventions take
 _MIN_SECONDS = _SLOWDOWN = 5  # a candidate may take this many times as long as the draft
+_MAX_RUNS = 24  # of one kind of suspects
+_MAX_CURES = 3
+_SHARE = 0.4  # of the time that is left
 
 
 def located(
@@ -37,143 +37,84 @@ def located(
         if eager.passed:
             oracle = replace(oracle, kind=CompilerFailure(oracle.kind))
             draft = Trial(program, draft.outcome, same_error=True, eager=eager)
-    if time_left < _RUNS * draft.outcome.seconds:
-        assert draft.outcome.error
-        unknown = Cause(oracle.kind.fault or FaultProperty.OTHER, headline(draft.outcome.error.message))
-        return Reproduction(draft, unknown, oracle.limited(seconds))
-    cause = _cause(draft, oracle.limited(seconds))
-    is_an_index = bool(cause.culprits) and not any(culprit.floating for culprit in cause.culprits)
-    oracle = oracle.limited(
-        seconds, bounds=cause.fault is FaultProperty.VALUES and not (cause.planted or is_an_index)
-    )
+    search = _Search(draft, oracle.limited(seconds), time.monotonic() + _SHARE * time_left)
+    cause = search.cause()
+    is_about_floats = not any(isinstance(cure, PlainValues | Replaced | Resized) for cure in cause.cures)
+    oracle = oracle.limited(seconds, bounds=cause.fault is FaultProperty.VALUES and is_about_floats)
     if oracle.runner.bounds and (with_bounds := oracle.once(program, seed=0)).same_error:
         draft = with_bounds
-    return Reproduction(draft, cause, oracle)
+    return Reproduction(draft, cause, oracle, search.trace)
 
 
-def _cause(trial: Trial, oracle: Oracle) -> Cause:
-    assert trial.outcome.error
-    program, message = trial.program, headline(trial.outcome.error.message)
-    if oracle.kind.fault is FaultProperty.COMPILER:
-        return Cause(FaultProperty.COMPILER, message)
-    plain = without_edge_values(program)
-    planted = plain is not program and all(run.outcome.passed for run in oracle.repeat(plain, range(2)))
-    if oracle.kind.fault:
-        return Cause(oracle.kind.fault, message, planted=planted)
-    if re.search(torch_errors.NO_GRADIENT, message) and (option := _graph_option(trial, oracle)):
-        return Cause(FaultProperty.GRADIENT, message, cure=option)
-    given = tensor_operands(trial, trial.stack[-1])
-    marked = [(program.mark(node), tensor) for node, tensor in given.items()]
-    tried = [each for mark, tensor in marked for each in _interventions(mark, tensor, trial)]
-    if re.search(torch_errors.SHAPE_CLASH, message) and not re.search(
-        torch_errors.FAULT_WORDS["dtype"], message
-    ):
-        tried = [each for each in tried if each.fault is FaultProperty.SHAPE]  # a cast mask is no mask
-    runs = oracle.intervene(program, tried)
-    cures = [each for each, run in zip(tried, runs, strict=True) if run.outcome.passed]
-    if not cures:
-        return _without_a_culprit(trial, oracle, message, planted=planted)
-    best = min(cures, key=lambda cure: (list(FaultProperty).index(cure.fault), "unsqueeze" in cure.code))
-    guilty = {cure.mark for cure in cures}
-    return Cause(
-        FaultProperty.VALUES if planted else best.fault,
-        message,
-        culprits=tuple(tensor for mark, tensor in marked if mark in guilty),
-        innocent=frozenset(m for m, tensor in marked if m not in guilty and _is_ordinary(tensor, best.fault)),
-        cure=best,
-        planted=planted,
-    )
+class _Search:
+    def __init__(self, trial: Trial, oracle: Oracle, deadline: float) -> None:
+        self._trial, self._oracle, self._deadline = trial, oracle, deadline
+        self._tried: set[object] = set()
+        self.trace: Trace | None = None
+
+    def cause(self) -> Cause:
+        kind = self._oracle.kind
+        if kind.fault is FaultProperty.COMPILER:
+            case = Case(self._trial, None, kind.fault)
+            return Cause(kind.fault, case.message, (Eager(fault=kind.fault),))
+        cures = self._edge_values()
+        self.trace = self._oracle.trace(self._trial) if self._has_time() else None
+        case = Case(self._trial, self.trace, kind.fault or (FaultProperty.VALUES if cures else None))
+        if cures := cures or self._cures(case, OF_THE_DATA):
+            cures += self._cures(case, [sizes.other_sizes])[:1]  # the other party
+        for tier in TIERS:
+            cures = cures or self._cures(case, tier)
+        fault = kind.fault or (cures[0].fault if cures else case.fault)
+        return with_its_path(Cause(fault, case.message, tuple(cures[:_MAX_CURES])), case)
+
+    def _edge_values(self) -> list[Cure]:
+        """Of one input, if that is enough. Chance has a say, so there are two seeds."""
+        program, fault = self._trial.program, FaultProperty.VALUES
+        origins = list(dict.fromkeys(program.mark(node).origin for node in plain_values(program)))
+        cures = [PlainValues(origin, fault=fault) for origin in origins if len(origins) > 1]
+        if not origins or not all(self._oracle.passes(self._trial, [PlainValues(fault=fault)] * 2, range(2))):
+            return []
+        passed = itertools.compress(cures, self._oracle.passes(self._trial, cures[:_MAX_RUNS]))
+        return [next(passed, PlainValues(fault=fault))]
+
+    def _cures(self, case: Case, tier: Iterable[Suspects]) -> list[Cure]:
+        """Those that get past the failure; if any of them runs to the end, only those that do."""
+        past = []
+        for suspects in tier:
+            new = itertools.islice(filter(self._is_new, suspects(case)), _MAX_RUNS)
+            past += self._passing([replace(cure, finishes=not self._can_be_passed(cure)) for cure in new])
+        past = _distinct(past, self._trial)
+        ending = self._passing([replace(cure, finishes=True) for cure in past if not cure.finishes])
+        return [*(cure for cure in past if cure.finishes), *ending] or past
+
+    def _passing(self, cures: Sequence[Cure]) -> list[Cure]:
+        found: list[Cure] = []
+        for start in range(0, len(cures), step := 2 * self._oracle.runner.jobs):
+            if self._has_time():
+                batch = cures[start : start + step]
+                found += itertools.compress(batch, self._oracle.passes(self._trial, batch))
+        return found
+
+    def _can_be_passed(self, cure: Cure) -> bool:
+        return can_be_passed(self._trial, cure.changes(self._trial.program))
+
+    def _is_new(self, cure: Cure) -> bool:
+        text = control(self._trial, cure)
+        is_new = text not in self._tried and bool(cure.changes(self._trial.program))
+        self._tried.add(text)
+        return is_new
+
+    def _has_time(self) -> bool:
+        return time.monotonic() + self._trial.outcome.seconds < self._deadline
 
 
-def _without_a_culprit(trial: Trial, oracle: Oracle, message: str, *, planted: bool) -> Cause:
-    """The cause as far as the error's words tell it."""
-    assert trial.outcome.error
-    given = tensor_operands(trial, trial.stack[-1])
-    if trial.outcome.error.type in _ABOUT_NAMES and re.search("attribute|missing|variable|defined", message):
-        # What is missing from a layer is missing whatever it is given.
-        arguments = [a.value for a in getattr(trial.stack[-1], "args", ()) if a.value in given]
-        return Cause(FaultProperty.OTHER, message, innocent=frozenset(map(trial.program.mark, arguments)))
-    named = (
-        FaultProperty(name)
-        for name, words in torch_errors.FAULT_WORDS.items()
-        if re.search(words, message, re.IGNORECASE)
-    )
-    default = FaultProperty.SHAPE if len(set(numbers_in(message))) > 1 else FaultProperty.OTHER
-    fault = FaultProperty.VALUES if planted else next(named, default)
-    fit = _fit(trial, given, oracle) if fault is FaultProperty.SHAPE else None
-    return Cause(fault, message, cure=fit, planted=planted)
-
-
-def _is_ordinary(tensor: Tensor, fault: FaultProperty) -> bool:
-    """Of two operands that clash, the one that a cure gives way to may be the wrong one."""
-    if fault is FaultProperty.SHAPE:
-        return bool(tensor.shape) and 1 not in tensor.shape
-    return fault is not FaultProperty.DEVICE and (
-        fault is not FaultProperty.DTYPE or tensor.dtype in ("float32", "int64")
-    )
-
-
-def _interventions(mark: Mark, tensor: Tensor, trial: Trial) -> Iterator[Intervention]:
-    def calling(fault: FaultProperty, call: str, wording: str | None = None) -> Intervention:
-        return Intervention(
-            f"With `{call}` on it" if wording is None else wording, mark=mark, code=f"it{call}", fault=fault
-        )
-
-    seen = [kind for record in trial.records.values() for kind in record.kinds]
-    if not tensor.contiguous:
-        yield calling(FaultProperty.LAYOUT, ".contiguous()")
-    for device in sorted({"cpu", *(kind.device for kind in seen)} - {tensor.device}):
-        yield calling(FaultProperty.DEVICE, f'.to("{device}")')
-    if tensor.floating and tensor.requires_grad:
-        yield calling(FaultProperty.GRADIENT, ".detach()")
-    elif tensor.floating:  # as advice, this would only hide a break in the graph
-        yield calling(FaultProperty.GRADIENT, ".detach().requires_grad_()", "If it does")
-    others = {kind.dtype for kind in seen if kind.floating and tensor.floating}
-    for dtype in sorted({"float32", "int64", *others} - {tensor.dtype}):
-        yield calling(FaultProperty.DTYPE, f".to(torch.{dtype})")
-    if tensor.floating:
-        yield calling(FaultProperty.VALUES, ".nan_to_num().clamp(0, 1)", "With values from 0 to 1")
-    elif tensor.dtype != "bool":
-        yield from (
-            calling(FaultProperty.VALUES, f".clamp({n}, {n})", f"With {n} in the place of each")
-            for n in (0, 1)
-        )
-    if 1 in tensor.shape:
-        yield calling(FaultProperty.SHAPE, ".squeeze()")
-    yield calling(FaultProperty.SHAPE, ".unsqueeze(-1)")
-    if len(tensor.shape) and len(tensor_operands(trial, trial.stack[-1])) == 1:
-        yield calling(FaultProperty.SHAPE, ".sum()", None if last_name(trial.stack[-1]) == "backward" else "")
-
-
-def _graph_option(trial: Trial, oracle: Oracle) -> Intervention | None:
-    """The cure for a call that would keep the graph if it were asked to."""
-    program = trial.program
-    for call in program.find(cst.Call):
-        option = GRAPH_OPTIONS.get(program.scopes.path(call.func))
-        if option and call in trial.records and option not in code_of(call).replace(" ", ""):
-            code = f"lambda *args, **given: it(*args, **dict(given, {option}))"
-            mark = program.mark(call.func)
-            cure = Intervention(
-                f"With `{option}`", mark=mark, code=code, fault=FaultProperty.GRADIENT, is_option=True
-            )
-            if gets_through(oracle.intervene(program, [cure])[0], trial):
-                return cure
-    return None
-
-
-def _fit(trial: Trial, given: dict[Expression, Tensor], oracle: Oracle) -> Intervention | None:
-    """Gives one of two operands the other's sizes, which clears neither of blame.
-
-    It shows whether the call would take their values and dtypes, once the sizes are put right.
-    """
-    if len(given) != 2:
-        return None
-    (_, first), (node, second) = given.items()
-    compared = len(first.shape) if len(first.shape) == len(second.shape) else 1  # or only the batch
-    calls = "".join(
-        f".index_select({dim}, torch.arange({wanted}, device='{second.device}') % {size})"
-        for dim, (wanted, size) in enumerate(zip(first.shape[:compared], second.shape, strict=False))
-        if size not in (0, wanted)
-    )
-    fit = Intervention("", mark=trial.program.mark(node), code=f"it{calls}", fault=FaultProperty.SHAPE)
-    return fit if calls and oracle.intervene(trial.program, [fit])[0].outcome.passed else None
+def _distinct(cures: list[Cure], trial: Trial) -> list[Cure]:
+    """The first for each place, and of symptoms the first of all."""
+    found: list[Cure] = []
+    taken: set[Node] = set()
+    for cure in cures:
+        node = cure.nodes(trial.program)[0]
+        if node not in taken and not (cure.is_symptom and found):
+            found.append(cure)
+            taken |= {node, *(trial.program.ancestors(node) if isinstance(cure, Replaced) else ())}
+    return found

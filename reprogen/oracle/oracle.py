@@ -4,14 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from ..child.tracer import MAX_EVENTS
 from ..model import Raised
 from ..runner.pool import Job, Outcome
 from ..syntax.program import Program
-from .candidate_runner import CandidateRunner
-from .intervention import Intervention
+from .candidate_runner import CandidateRunner, seed_for
+from .controls import control
+from .cures import Cure
+from .events import Events, with_open_sequentials
 from .kinds import kind_of
 from .kinds.base import FailureKind
 from .target import Target
+from .trace import Trace
 from .trial import Trial
 
 
@@ -84,16 +88,24 @@ class Oracle:
         )
         return {line: others for line, *others in (outcome.run_record or {}).get("flow", ())}
 
-    def intervene(self, program: Program, interventions: Sequence[Intervention]) -> list[Trial]:
-        """Run the program once with each intervention, without probes."""
-        changed = [intervention.applied(program) for intervention in interventions]
-        jobs = [
-            replace(self.job(each.code), probes=False, eager=intervention.is_eager)
-            for each, intervention in zip(changed, interventions, strict=True)
-        ]
+    def trace(self, trial: Trial) -> Trace | None:
+        """The steps of the trial's program; None if they are too many, or ran in another process."""
+        if sum(record.count for record in trial.records.values()) > MAX_EVENTS // 2:
+            return None
+        program = with_open_sequentials(trial.program)
+        job = replace(self.job(program.code, seed_for(trial.program.code)), trace=True, bounds=False)
+        (outcome,) = self.runner.outcomes([job])
+        if not (self.fails(outcome) and outcome.run_record and outcome.run_record.get("trace")):
+            return None
+        events = Events(Trial(program, outcome, same_error=True), outcome.run_record["trace"])
+        return Trace(events) if events.stack else None
+
+    def passes(self, trial: Trial, cures: Sequence[Cure], seeds: Sequence[int] | None = None) -> list[bool]:
+        """Whether the trial's control passes, for each cure; by default under the trial's own seed."""
+        seeds = seeds or [seed_for(trial.program.code)] * len(cures)
+        jobs = [self.job(control(trial, cure), seed) for cure, seed in zip(cures, seeds, strict=True)]
         return [
-            Trial(each, outcome, same_error=self.fails(outcome))
-            for each, outcome in zip(changed, self.runner.outcomes(jobs), strict=True)
+            outcome.passed for outcome in self.runner.outcomes([replace(job, probes=False) for job in jobs])
         ]
 
 

@@ -7,7 +7,7 @@ import libcst as cst
 
 from ..knowledge import torch_api, torch_errors
 from ..knowledge.adapters import known
-from ..model import Object, Tensor
+from ..model import Object
 from ..syntax.tree import Node, Statement, dotted, find, last_name
 from .cause import Cause
 from .fault import FaultProperty
@@ -26,11 +26,7 @@ class Protection:
 
     def keeps_statement(self, statement: Statement) -> bool:
         """Whether the statement must stay."""
-        return (
-            self._prevents_a_bug(statement)
-            or self._is_discarded_cure(statement)
-            or self._is_near_miss(statement)
-        )
+        return self._prevents_a_bug(statement) or self._is_near_miss(statement)
 
     def keeps_option(self, call: cst.Call, option: cst.Arg, *, is_failing: bool) -> bool:
         """Whether a keyword argument must stay. `is_failing` is for a library's call or layer that fails."""
@@ -68,28 +64,6 @@ class Protection:
         if name == "zero_grad":
             return self._cause.fault is FaultProperty.VALUES and ".step(" in self._program.code
         return name == "eval" and bool(torch_api.LAYERS_WITH_A_MODE.search(self._program.code))
-
-    def _is_discarded_cure(self, statement: Statement) -> bool:
-        """`x.to(device)` as a statement does nothing, and is the very bug if `x` goes on to fail."""
-        match statement:
-            case cst.Expr(cst.Call(cst.Attribute(cst.Name() as receiver, cst.Name(name))) as call):
-                before, after = self._trial.tensor(receiver), self._trial.tensor(call)
-                variable = self._program.scopes.variable.get(receiver)
-            case _:
-                return False
-        if not (before and after and variable) or name.endswith("_") or len(variable.reads) < 2:
-            return False
-        return self._faulty_property(before) != self._faulty_property(after)
-
-    def _faulty_property(self, tensor: Tensor) -> object:
-        properties = {
-            FaultProperty.DEVICE: tensor.device,
-            FaultProperty.DTYPE: tensor.dtype,
-            FaultProperty.LAYOUT: tensor.contiguous,
-            FaultProperty.GRADIENT: tensor.requires_grad,
-            FaultProperty.VALUES: id(tensor),
-        }
-        return properties.get(self._cause.fault, tensor.shape)
 
     def _is_near_miss(self, statement: Statement) -> bool:
         """It defines a name that is all but the one that the error misses, such as `foward`."""

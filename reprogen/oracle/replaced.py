@@ -1,18 +1,18 @@
-"""Tell whether a repro has a stand-in for something that the user's code computed.
+"""Tell whether a draft's random tensor stands for something that the user's code computed.
 
 The cause may lie in that computation. A stand-in for what the code only read, such as a batch or a
 setting, hides none of the code.
 """
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import libcst as cst
 
-from ..knowledge.packages import DATA_CLASSES
 from ..model import Array, Atom, Definition, Object, Tensor, Value, is_model_part, leaves
 from ..syntax.program import Mark, Program
 from ..syntax.prune import is_target
-from ..syntax.tree import Comprehension, Node, find, last_name, operands
+from ..syntax.tree import Comprehension, Node, find, last_name, operands, walk
 
 _CONVERSIONS = frozenset(
     """
@@ -20,57 +20,14 @@ _CONVERSIONS = frozenset(
     iter list long next to to_numpy tolist tensor tuple Tensor FloatTensor LongTensor
     """.split()  # noqa: SIM905
 )
-_LITERALS = (cst.BaseNumber, cst.SimpleString, cst.List, cst.Tuple)
 
 
-def replaces_a_computation(repro: Program, original: Program) -> bool:
-    """Whether the repro has a stand-in for something that the original computed."""
+def computed_outside(inputs: Iterable[Mark], original: Program) -> frozenset[str] | None:
+    """The packages with which the original computed any of these stand-ins; None if it only read them all."""
     source = _Source(original)
-    origins = (repro.mark(node).origin for node in repro.parent if repro.mark(node).stands_for)
-    times = [origin.record.time for origin in origins if origin and origin.record]
-    if original.marks.has_guesses or (times and _prepares_data(original, repro, max(times))):
-        return True
-    for node in repro.parent:
-        mark = repro.mark(node)
-        if mark.computed:
-            return True
-        if (mark.stands_for or mark.derived) and not source.was_read(mark.origin):
-            return True
-        is_folded = isinstance(source.nodes.get(mark), cst.Call | cst.BinaryOperation | cst.Subscript)
-        if isinstance(node, _LITERALS) and is_folded:
-            return True
-    return False
-
-
-def _prepares_data(original: Program, repro: Program, time: int) -> bool:
-    """Whether code that the repro lacks worked on data before that time. Which data is not known."""
-    kept = set(map(repro.mark, repro.parent))
-    for node in original.parent:
-        record = original.mark(node).record
-        if isinstance(node, cst.Arg) and last_name(node.keyword) in ("transform", "collate_fn"):
-            return True
-        if (
-            isinstance(node, cst.FunctionDef)
-            and node.name.value == "__getitem__"
-            and not original.mark(node.body).record
-        ):
-            return True  # it may have run in a worker
-        if not record or record.time > time or original.mark(node) in kept or is_model_part(record.value):
-            continue
-        parts = [*operands(node), *(operands(node.func) if isinstance(node, cst.Call) else ())]
-        if not (_is_a_table(record.value) and any(_is_a_table(original.recorded(part)) for part in parts)):
-            continue
-        picks_columns = isinstance(node, cst.Subscript) and (
-            len(node.slice) > 1 or not _is_data(record.value)
-        )
-        is_called = isinstance(node, cst.Call) and last_name(node) not in _CONVERSIONS
-        if picks_columns or is_called or isinstance(node, cst.BinaryOperation):
-            return True
-    return False
-
-
-def _is_a_table(value: Value | None) -> bool:
-    return _is_data(value) or (isinstance(value, Object) and value.cls.name in DATA_CLASSES)
+    computed = [mark for mark in inputs if not source.was_read(mark.origin)]
+    nodes = [node for mark in computed if mark.origin and (node := source.nodes.get(mark.origin))]
+    return frozenset(source.packages_behind(nodes)) if computed else None
 
 
 class _Source:
@@ -86,6 +43,21 @@ class _Source:
         # A framework or a loader gave it, and the repro makes that call itself.
         is_given = isinstance(node, cst.For) or isinstance(self._program.parent[node], cst.Param)
         return not is_model_part(self._program.recorded(node)) and (is_given or self._is_read(node))
+
+    def packages_behind(self, nodes: list[Node]) -> Iterator[str]:
+        """Those whose functions were given data on the way to these values."""
+        program, seen = self._program, set(nodes)
+        for node in nodes:
+            parts = list(walk(node))
+            for call in (part for part in parts if isinstance(part, cst.Call)):
+                if any(_is_data(program.recorded(argument.value)) for argument in call.args):
+                    yield from filter(None, [program.scopes.path(call.func).partition(".")[0]])
+            if any(isinstance(program.recorded(part), Array) for part in parts):
+                yield "numpy"
+            for part in parts:
+                behind = self._sources(part) if isinstance(part, cst.Name | cst.Attribute) else None
+                nodes += (new := [each for each in behind or () if each not in seen])
+                seen.update(new)
 
     def _is_read(self, node: Node) -> bool:
         if node not in self._known:
@@ -108,8 +80,8 @@ class _Source:
             case cst.Attribute(base, cst.Name(name)):
                 stores: list[Node] = [a for a in self._stores if a.attr.value == name]
                 return self._assigned(stores) if stores else [base]
-            case cst.Subscript(base):
-                return [base]
+            case cst.Subscript(base):  # to pick columns is to compute
+                return None if len(node.slice) > 1 and isinstance(value, Array) else [base]
             case cst.Call():
                 return self._arguments(node, value)
             case cst.BinaryOperation() | cst.Comparison() | cst.Lambda():

@@ -6,6 +6,7 @@ from typing import Self
 from ..syntax.program import Program
 from .cause import Cause
 from .oracle import Oracle
+from .trace import Trace
 from .trial import Trial
 
 
@@ -16,6 +17,7 @@ class Reproduction:
     trial: Trial
     cause: Cause
     oracle: Oracle
+    trace: Trace | None = None  # of the draft, until it is reduced
 
     @property
     def program(self) -> Program:

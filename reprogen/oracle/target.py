@@ -2,7 +2,7 @@
 
 | Known from | May differ |
 | --- | --- |
-| A recording | Only noise (see `messages.masked`), and private strings that have stand-ins |
+| A recording | Only noise (see `messages.masked`), private strings that have stand-ins, and numbers that a seed decides |
 | A repro's header | Also the type's module, the function, spacing, and whatever the header masks or cuts |
 | A post | Also the type's subclass, case, quotes, either end's rest, and other releases' wording |
 | `--expect` | Whatever the pattern allows |
@@ -10,7 +10,7 @@
 
 import glob
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Self
@@ -22,6 +22,7 @@ from ..privacy.masks import scrub
 from .kinds import kind_of
 from .messages import dtypes_in, gist, headline, known_rewording, masked, numbers_in, plain, start_alike
 
+_NUMBER = re.compile(r"(-?\d+)")
 _QUOTED_CHARACTERS = 200  # of a string that `int` refuses
 # What a header has in place of private text, and at the end of a message that was cut.
 _HEADER_MASK = re.compile(r"<(?:data|url|path|file|address|token|user)>|(?<=')\.\.\.(?=')|(?<!\S)\S*\.\.\.$")
@@ -36,6 +37,7 @@ class Target:
     comparisons: tuple[Callable[["Target", Raised], bool], ...]
     function: str = ""  # the innermost one, where that identifies the error
     stand_ins: Mapping[str, str] = field(default_factory=dict)  # a repro's strings for private ones
+    chance: frozenset[int] = frozenset()  # which of the message's numbers may differ, by position
 
     @classmethod
     def recorded(cls, error: Raised, modules: tuple[str, ...] = ("__main__",)) -> Self:
@@ -70,10 +72,18 @@ class Target:
         """The target whose message may also have these strings in place of private ones."""
         return replace(self, stand_ins={**self.stand_ins, **stand_ins})
 
+    def varying_as(self, errors: Sequence[Raised]) -> Self:
+        """The target whose numbers are left open where these errors differ among themselves."""
+        numbers = [_NUMBER.findall(Target.recorded(error).message) for error in errors]
+        return replace(
+            self,
+            chance=frozenset(at for at, seen in enumerate(zip(*numbers, strict=False)) if len(set(seen)) > 1),
+        )
+
     def missed_number(self, error: Raised) -> int | None:
         """The first number of a recorded target that the error lacks, if they differ in nothing else."""
         found = Target.recorded(error)
-        ours, theirs = (re.split(r"(-?\d+)", each.message) for each in (self, found))
+        ours, theirs = (_NUMBER.split(each.message) for each in (self, found))
         if (self.type, self.function, ours[::2]) != (found.type, found.function, theirs[::2]):
             return None
         return next((int(a) for a, b in zip(ours[1::2], theirs[1::2], strict=True) if a != b), None)
@@ -101,7 +111,14 @@ def is_reworded(target: Target, error: Raised) -> bool:
 def _has_the_signature(target: Target, error: Raised) -> bool:
     found = Target.recorded(error)
     is_same_call = (target.type, target.function) == (found.type, found.function)
-    return is_same_call and found.message in (target.message, _with_stand_ins(target))
+    ours = [_without_chance(message, target) for message in (target.message, _with_stand_ins(target))]
+    return is_same_call and _without_chance(found.message, target) in ours
+
+
+def _without_chance(message: str, target: Target) -> list[str]:
+    return [
+        part for at, part in enumerate(_NUMBER.split(message)) if not (at % 2 and at // 2 in target.chance)
+    ]
 
 
 def _with_stand_ins(target: Target) -> str:

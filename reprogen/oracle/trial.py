@@ -8,8 +8,9 @@ import libcst as cst
 from ..model import Built, Record, Span, Tensor, Value
 from ..runner.pool import Outcome
 from ..syntax.program import Program
+from ..syntax.prune import is_target
 from ..syntax.sites import node_of, records_of, spans_in
-from ..syntax.tree import Expression, Node, walk
+from ..syntax.tree import Expression, Node, operands, walk
 
 
 class Trial:
@@ -30,14 +31,15 @@ class Trial:
         return self._recorded.recording.objects if self._recorded.recording else {}
 
     @cached_property
-    def _spans(self) -> dict[Node, Span]:
+    def spans(self) -> dict[Node, Span]:
+        """The place of each node in the program's text."""
         return spans_in(self.program)
 
     @cached_property
     def records(self) -> dict[Node, Record]:
         """What each node that ran yielded."""
         recording = self._recorded.recording
-        return records_of(self.program, self._spans, recording, 0) if recording else {}
+        return records_of(self.program, self.spans, recording, 0) if recording else {}
 
     @cached_property
     def stack(self) -> list[Node]:
@@ -45,7 +47,7 @@ class Trial:
         frames = (
             [frame for frame in self.outcome.error.frames if frame.file == 0] if self.outcome.error else []
         )
-        return [node for frame in frames if (node := node_of(frame, self.program, self._spans))]
+        return [node for frame in frames if (node := node_of(frame, self.program, self.spans))]
 
     @cached_property
     def open(self) -> set[Node]:
@@ -82,3 +84,20 @@ class Trial:
         roots = [n for n in program.parent if program.mark(n).stands_for or program.mark(n).planted]
         generated = {inner for root in roots for inner in walk(root)}
         return [node for node in program.parent if isinstance(node, Expression) and node not in generated]
+
+
+def tensor_operands(trial: Trial, node: Node) -> dict[Expression, Tensor]:
+    """The tensors that a node works on, with a method's receiver and those in a list or tuple."""
+    found: dict[Expression, Tensor] = {}
+    program = trial.program
+    stored = getattr(program.statement_of(node), "value", None) if is_target(program, node) else None
+    for operand in [*operands(node), *([stored] if stored else [])]:
+        if isinstance(program.parent[operand], cst.AugAssign) and operand is not getattr(node, "value", None):
+            continue
+        if isinstance(value := trial.value(operand), Tensor):
+            found[operand] = value
+        elif isinstance(operand, cst.List | cst.Tuple) or (
+            isinstance(node, cst.Call) and operand is node.func
+        ):
+            found |= tensor_operands(trial, operand)
+    return found

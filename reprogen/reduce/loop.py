@@ -25,6 +25,7 @@ from .settle import settled
 from .size import is_large, size
 from .slice import off_the_path
 from .subject import Pass, Subject
+from .write_out import written_out
 
 _T = TypeVar("_T")
 _Broken = frozenset[str]  # the lines in which a candidate failed another way
@@ -59,6 +60,7 @@ class _Reducer:
     def run(self, budget: Budget) -> None:
         """Go on until no pass helps any more."""
         self._budget = budget
+        self._write_out()
         while self._in_bulk() or self._one_by_one(PASSES) or self._again():
             pass
 
@@ -78,6 +80,19 @@ class _Reducer:
         self._subject = Subject(best.trial, best.cause, self._redactor)
         self._judge, self._builder = Judge(best), Builder(self._subject)
         self._journal.show(best.program)
+
+    def _write_out(self) -> None:
+        trace, cause = self.best.trace, self.best.cause
+        if not (trace and cause.is_found) or cause.is_a_check:
+            return
+        programs = filter(self._is_worth_a_run, self._guarded(written_out(trace, cause, self._redactor)))
+        for program in programs:
+            trial = self._limited().once(program)
+            self._tried[program.code] = frozenset()
+            ending = replace(cause, cures=tuple(replace(cure, finishes=True) for cure in cause.cures))
+            if Judge(replace(self.best, cause=ending), same_tensors=False).accepts(trial):
+                self._adopt(Reproduction(trial, ending, self._oracle))
+                return
 
     def _in_bulk(self) -> bool:
         """This and the next two are the tiers, the cheapest first. Each tells whether it helped."""
@@ -192,8 +207,7 @@ class _Reducer:
         for at, trial in zip(worth, oracle.run(list(worth.values())), strict=True):
             self._tried[trial.program.code] = frozenset() if trial.same_error else _broken(trial)
             if self._judge.accepts(trial):
-                cause = self.best.cause.following(self.best.trial, trial)
-                self._adopt(Reproduction(trial, cause, self._oracle))
+                self._adopt(Reproduction(trial, self.best.cause, self._oracle))
                 return at
         return None
 
@@ -201,7 +215,7 @@ class _Reducer:
         """The finishing passes, which have no budget, need not make it smaller."""
         if program is None or (self._budget and size(program) >= self._size):
             return False
-        return program.code not in self._tried
+        return program.code not in self._tried and self.best.cause.is_in(program)
 
     def _limited(self, meanwhile: Callable[[], object] = tuple) -> Oracle:
         usual = max(_MIN_SECONDS, _SLOWDOWN * self.best.trial.outcome.seconds) if self._is_large else math.inf

@@ -7,6 +7,7 @@ import libcst as cst
 
 from ..model import Definition
 from ..oracle.cause import Cause
+from ..oracle.cures import Edit
 from ..oracle.protection import Protection
 from ..oracle.trial import Trial
 from ..syntax.names import WorkingNames
@@ -57,6 +58,13 @@ class Subject(Facts):
         """The serials of the modules and optimizers whose methods are on the failing stack."""
         error = self.trial.outcome.error
         return {frame.owner for frame in error.frames if frame.owner} if error else set()
+
+    @cached_property
+    def homes_of_cures(self) -> set[cst.FunctionDef | None]:
+        """The functions that hold the cause."""
+        edits = [cure for cure in self.cause.cures[:1] if isinstance(cure, Edit) and not cure.is_symptom]
+        nodes = (node for cure in edits for node in cure.nodes(self.program) if not cure.site.mark.stands_for)
+        return {self.program.enclosing(node, cst.FunctionDef) for node in nodes}
 
     def synthesiser(self) -> Synthesiser:
         """A writer of this run's values."""

@@ -31,6 +31,8 @@ def post(result: Result, sentences: Sequence[str], traceback: str) -> str:
     details = [
         traceback and f"Its traceback:\n\n{fenced(_shortened(public_traceback(traceback)), 'text')}",
         *(f"**What matters.** {condition.text}" for condition in result.what_matters),
+        result.cause_evidence
+        and f"With this change it runs to its end:\n\n{fenced(result.cause_evidence, 'diff')}",
         "\n".join(
             f"- {e.name}: {code_span(e.outcome) if ':' in e.outcome else e.outcome}"
             for e in result.experiments

@@ -1,5 +1,6 @@
 """Turn a program, and what became of it, into a `Result`."""
 
+import difflib
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,14 +13,16 @@ from ..finish.anonymise.review import review
 from ..finish.anonymise.vocabulary import Vocabulary
 from ..finish.anonymise.wording import public_message, public_type
 from ..finish.findings import Findings
+from ..finish.what_matters import Matter
 from ..knowledge.adapters import frameworks_among
-from ..model import Raised, Recording
-from ..oracle.controls import Control
+from ..model import Raised, Recording, SourceFile
 from ..oracle.messages import headline
 from ..oracle.reproduction import Reproduction
 from ..privacy.masks import scrub
+from ..privacy.paths import split_path
 from ..result import Condition, Failure, Result, Status
 from ..syntax.program import Program
+from ..text.markdown import code_span
 from ..text.prose import one_line
 from .layout import format_program
 from .post import post
@@ -73,13 +76,14 @@ class Reporter:
         result = replace(
             claim,
             level=found.level,
-            cause_kept=found.cause_kept,
-            what_matters=(self._condition(found.control, program),) if found.control else (),
+            cause_kept=found.cured is not None,
+            cause_evidence=self._diff(claim, found.cured) if found.cured else None,
+            what_matters=tuple(self._condition(each, program) for each in found.matters),
             experiments=found.experiments,
             notes=(*notes, _IS_DATA) if claim.values else tuple(notes),
         )
         needs = _NEEDS_VALUES if claim.values else _STANDS_ALONE
-        sentences = [needs, _CAUSE_KEPT if found.cause_kept else _NOT_CHECKED, *notes]
+        sentences = [needs, _CAUSE_KEPT if found.cured else _NOT_CHECKED, *notes]
         return replace(result, markdown=post(result, sentences, error.traceback))
 
     def unconfirmed(self, program: Program, reason: str, status: Status = Status.UNCONFIRMED) -> Result:
@@ -94,14 +98,20 @@ class Reporter:
         result = self._filled(result, public, f"NOT CONFIRMED. {reason}", self._recording.versions)
         return replace(result, markdown=post(result, [_NOT_CONFIRMED, reason], ""))
 
-    def _condition(self, control: Control, program: Program) -> Condition:
-        mark, marks = program.origin(control.node), program.marks
-        home = "the original" if mark.file == 0 else "a module of the original"
+    def _condition(self, matter: Matter, program: Program) -> Condition:
+        mark, marks = matter.origin, program.marks
+        home = _within_the_project(self._recording.files[mark.file]) if mark.file else "the original"
         place = f", from {marks.place(mark)} of {home}" if mark.line else ""
-        text = f"{control.fact}{place}. {control.intervention.wording}, the repro runs to its end."
-        if marks.prepared or not mark.line or mark.file is None:  # its lines are not those of a file
+        text = f"{matter.fact}{place}. {matter.change}, the repro runs to its end."
+        if (marks.prepared and not mark.file) or not mark.line or mark.file is None:  # not a file's own lines
             return Condition(text=text)
         return Condition(text=text, file=self._recording.files[mark.file].path, line=mark.line)
+
+    def _diff(self, claim: Result, cured: Program) -> str:
+        """Against the repro's file, whose header stays as it is."""
+        before = (claim.code or "").splitlines()
+        after = [*before[: before.index("") + 1], *format_program(cured).splitlines()]
+        return "\n".join(difflib.unified_diff(before, after, "repro.py", "repro.py", n=0, lineterm="")) + "\n"
 
     def _filled(self, result: Result, program: Program, verdict: str, seen: Mapping[str, str]) -> Result:
         """The result with the repro's file, and all that follows from it."""
@@ -121,6 +131,12 @@ class Reporter:
             lines=_code_lines(code),
             _sources=tuple(source.path for source in recording.files),
         )
+
+
+def _within_the_project(source: SourceFile) -> str:
+    """A module's path, from the folder that it is imported from."""
+    is_a_package = split_path(source.path)[-1] == "__init__.py"
+    return code_span(source.module.replace(".", "/") + ("/__init__.py" if is_a_package else ".py"))
 
 
 def lines_of(program: Program) -> int:

@@ -50,9 +50,10 @@ class Job:
     observed: bool = False  # recorded as the user's own run is: with statistics, and with its modules
     files: Mapping[str, bytes] = field(default_factory=dict)  # put beside it, by relative path
     args: Sequence[str] = ()
-    until: str | None = None  # these three are as in `RunConfig`
+    until: str | None = None  # these four are as in `RunConfig`
     eager: bool = False
     flow: bool = False
+    trace: bool = False
 
 
 @dataclass(frozen=True)
@@ -234,6 +235,7 @@ class Pool:
             seed=job.seed,
             eager=job.eager,
             flow=job.flow,
+            trace=job.trace,
         )
         config.save(str(folder / "config.json"))
         return folder

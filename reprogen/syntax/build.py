@@ -6,7 +6,7 @@ import libcst as cst
 
 from .normalise import normalise
 from .precedence import fit
-from .tree import Carry, Changes, Expression, Node, Statement, find, rewrite, statements
+from .tree import Carry, Changes, Expression, Node, Statement, dotted, find, rewrite, statements
 
 
 def forget(old: Node, new: Node) -> None:
@@ -44,3 +44,10 @@ def argument(value: Expression, keyword: str | None = None) -> cst.Arg:
 def call(function: Expression, arguments: Iterable[cst.Arg]) -> cst.Call:
     """Make a call."""
     return cst.Call(function, list(arguments))
+
+
+def with_option(call: cst.Call, name: str, code: str) -> cst.Call:
+    """The call with this keyword argument, in the place of the one that it had."""
+    option = argument(expression(code), name)
+    given = [option if dotted(each.keyword) == name else each for each in call.args]
+    return call.with_changes(args=given if option in given else [*given, option])

@@ -28,10 +28,12 @@ class WorkingNames:
     def __init__(self, program: Program) -> None:
         used = [int(digits) for digits in re.findall(r"__(\d+)\b", program.code)]
         self._numbers = itertools.count(max(used, default=1) + 1)
+        self.given: set[str] = set()
 
     def new(self, name: str) -> str:
         """A fresh working name, such as `x__2` for `x`."""
-        return f"{own_name(name)}__{next(self._numbers)}"
+        self.given.add(new := f"{own_name(name)}__{next(self._numbers)}")
+        return new
 
 
 def renamed(program: Program, variable: Variable, name: str) -> Changes:

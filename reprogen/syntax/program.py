@@ -44,6 +44,7 @@ class Mark:
     stands_for: Tensor | None = None  # on a random tensor
     unscaled: str = ""  # on a random tensor with a recorded scale: its code without
     planted: bool = False  # on a statement that plants an edge value
+    is_usual: bool = False  # on such a statement: the code may need that value to get as far as it did
     derived: bool = False  # on a literal that was read from the run
     note: str = ""  # a comment for the repro
     origin: Mark | None = None  # on generated code: the user's expression that it stands for

@@ -1,13 +1,19 @@
 """Match a recording's sites and frames to the nodes of the code that ran."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
+from ..child.instrument import Key
 from ..model import Frame, Record, Recording, Span
 from .program import Program
-from .tree import Expression, Loop, Node, Statement, lines, statements, walk
+from .tree import Expression, Node, Statement, lines, statements, walk
+
+_KINDS: dict[type, str] = {
+    **{cst.IndentedBlock: "b", cst.For: "l", cst.While: "l"},
+    **{cst.Assign: "w", cst.AugAssign: "w", cst.AnnAssign: "w"},
+}
 
 
 def spans_of(module: cst.Module) -> dict[Node, Span]:
@@ -38,27 +44,34 @@ def lines_in(program: Program) -> dict[Statement, int]:
     return {statement: spans[statement][0] for statement in program.statements}
 
 
-def records_of(
-    program: Program, spans: Mapping[Node, Span], recording: Recording, file: int
-) -> dict[Node, Record]:
-    """What the run recorded at each expression, parameter, loop target, loop and block that ran."""
-    found = {}
+def nodes_by_site(program: Program, spans: Mapping[Node, Span]) -> dict[tuple[object, ...], Node]:
+    """The node of each key that `child.instrument` may give a site."""
+    return {key: node for node, keys in _sites(program, spans) for key in keys}
+
+
+def _sites(program: Program, spans: Mapping[Node, Span]) -> Iterator[tuple[Node, list[Key]]]:
     for node in program.parent:
         first = statements(node)[:1] if isinstance(node, cst.IndentedBlock) else [node]
         if not first or (span := spans.get(first[0])) is None:
             continue
         start = (*span[:2], 0, 0)
-        record = None
-        if isinstance(node, cst.IndentedBlock):
-            record = recording.records.get((file, "b", *start))
-        elif isinstance(node, Loop):
-            record = recording.records.get((file, "l", *start))
+        if isinstance(node, cst.Name):
+            yield node, [("e", *span), ("n", *start)]
         elif isinstance(node, Expression):
-            record = recording.records.get((file, "e", *span))
-            if record is None and isinstance(node, cst.Name):
-                record = recording.records.get((file, "n", *start))
-        if record:
-            found[node] = record
+            yield node, [("e", *span)]
+        elif kind := _KINDS.get(type(node)):
+            yield node, [(kind, *start)]
+
+
+def records_of(
+    program: Program, spans: Mapping[Node, Span], recording: Recording, file: int
+) -> dict[Node, Record]:
+    """What the run recorded at each expression, parameter, loop target, loop and block that ran."""
+    found: dict[Node, Record] = {}
+    for node, keys in _sites(program, spans):
+        for key in keys:
+            if record := recording.records.get((file, *key)):
+                found.setdefault(node, record)
     return found
 
 

@@ -7,6 +7,8 @@ from ..syntax.program import Program
 from ..syntax.tree import Changes
 from .redactor import Redactor
 
+_FEW = 4
+
 
 def edge_values(tensor: Tensor, name: str, redactor: Redactor) -> list[tuple[str, str]]:
     """Statements that plant the recorded extremes, NaNs, constant columns and zeros, each with a comment."""
@@ -37,7 +39,17 @@ def edge_values(tensor: Tensor, name: str, redactor: Redactor) -> list[tuple[str
             plants.append(
                 (index, f'float("{word}")', f"the real data has {'a NaN' if word == 'nan' else 'an inf'}")
             )
-    return [(f"{name}[{index}] = {value}", note) for index, value, note in plants]
+    absent = [(f"{name} == {label}", high, f"the real data has no {label}") for label in facts.missing[:_FEW]]
+    return [(f"{name}[{index}] = {value}", note) for index, value, note in (*absent, *plants)]
+
+
+def whole_columns(tensor: Tensor, name: str) -> list[tuple[str, str]]:
+    """Statements that give a table of floats the columns of categories that it really has."""
+    columns = tensor.statistics.categories if tensor.statistics and not tensor.requires_grad else ()
+    return [
+        (f"{name}[:, {column}] = torch.randint({count}, ({tensor.shape[0]},))", "a category in the real data")
+        for column, count in columns
+    ]
 
 
 def quoted_value(tensor: Tensor, name: str, number: int | None) -> list[tuple[str, str]]:
@@ -58,7 +70,9 @@ def without_edge_values(program: Program) -> Program:
 
 def plain_values(program: Program) -> Changes:
     """The changes that take the planted values and the recorded scale out."""
-    changes: Changes = {s: None for s in program.statements if program.mark(s).planted}
+    changes: Changes = {
+        s: None for s in program.statements if program.mark(s).planted and not program.mark(s).is_usual
+    }
     return changes | {
         node: build.expression(code) for node in program.parent if (code := program.mark(node).unscaled)
     }

@@ -150,11 +150,10 @@ def _whole_range(facts: Statistics | None, redactor: Redactor, with_edge_values:
     """Inclusive, and inside the recorded range: an extreme that matters is planted, never drawn."""
     if facts is None:
         return 0, 1
-    low, high = int(facts.low), int(facts.high)
+    low, high = facts.usual or (int(facts.low), int(facts.high))
     if high - low >= 2:
-        high -= 1
-        if with_edge_values or low < 0:
-            low += 1
+        high -= high == facts.high
+        low += low == facts.low and (with_edge_values or low < 0)
     if high - low >= 100:
         low, high = int(two_digits(low, 1)), int(two_digits(high + 1, -1)) - 1
     if abs(low) >= 1000 or low > high:

@@ -31,7 +31,7 @@ from ..syntax.names import WorkingNames
 from ..syntax.program import Mark, Program
 from ..syntax.scopes import import_parts
 from ..syntax.tree import Expression, Import, Statement, find, statements
-from .edge_values import edge_values, quoted_value
+from .edge_values import edge_values, quoted_value, whole_columns
 from .naming import hint_for, under_its_public_name
 from .random_tensor import random_tensor, real_tensor
 from .redactor import Redactor, is_stand_in
@@ -89,7 +89,9 @@ class Synthesiser:
         """An expression for the value; None if it cannot be written."""
         written = len(self.prelude)
         try:
-            node = build.expression(self._code(value, hint, earlier) + self._state(value))
+            node = build.expression(
+                self._code(value, hint, earlier) + (self.state(value) if self.as_found else "")
+            )
         except Unwritable:
             del self.prelude[written:]
             return None
@@ -112,11 +114,11 @@ class Synthesiser:
         elif code := self.expression(value, hint_for(target), earlier):
             self.prelude.append(build.assignment(self.program.copy(target), code, self.program.marks.carry))
 
-    def plant(self, code: str, note: str) -> None:
+    def plant(self, code: str, note: str, *, is_usual: bool = False) -> None:
         """Add a statement that puts an edge value into an input."""
         if (prepared := self.program.marks.prepared) and prepared.comments:
             note = note.replace("real", "stand-in")
-        mark = Mark(planted=True, note=note, origin=self.origin)
+        mark = Mark(planted=True, is_usual=is_usual, note=note, origin=self.origin)
         self.prelude.append(self.program.marks.put(build.statement(code), mark))
 
     def samples(self, items: Sequence[Value], hint: str) -> str:
@@ -140,8 +142,9 @@ class Synthesiser:
         """A tensor's shape and dtype, and nothing of its values; anything else is None."""
         return self._code(replace(value, statistics=None), None) if isinstance(value, Tensor) else "None"
 
-    def _state(self, value: Value) -> str:
-        if not (self.as_found and isinstance(value, Object) and value.cls.is_layer and value.serial):
+    def state(self, value: Value, *, with_mode: bool = True) -> str:
+        """The calls that give a new layer the device, dtype and mode of this one."""
+        if not (isinstance(value, Object) and value.cls.is_layer and value.serial):
             return ""
         built = self.objects[value.serial]
         moves = []
@@ -150,7 +153,7 @@ class Synthesiser:
         if built.dtype != "float32":
             moves.append(f"torch.{built.dtype}")
         moved = f".to({', '.join(moves)})" if moves else ""
-        return moved if value.training else f"{moved}.eval()"
+        return moved if value.training or not with_mode else f"{moved}.eval()"
 
     def _bind_tensor(self, name: str, tensor: Tensor, earlier: Value | None) -> None:
         marks = self.program.marks
@@ -176,6 +179,8 @@ class Synthesiser:
         unscaled = plain if is_scaled else ""
         marks[value] = Mark(stands_for=tensor, note=self.note, unscaled=unscaled, origin=self.origin)
         self.prelude.append(build.assignment(name, value, marks.carry))
+        for plant, note in whole_columns(tensor, name) if self.with_edge_values else ():
+            self.plant(plant, note, is_usual=True)
         plants = edge_values(tensor, name, self.redactor) if self.with_edge_values else []
         if self.quoted is not None:
             self.redactor.recorded.add(abs(self.quoted))
@@ -200,10 +205,12 @@ class Synthesiser:
                 value.fits_a_tensor or dtype in _OTHER_ARRAYS or dtype.startswith("<U")
             ):
                 cast = "" if value.fits_a_tensor else f".astype({_OTHER_ARRAYS.get(dtype, 'str')})"
-                code = f"{self._code(Tensor(shape, 'int64' if cast else dtype), None)}.numpy(){cast}"
+                like = Tensor(shape, "int64" if cast else dtype)
                 if hint is None:
-                    return code
-                array = self.program.marks.put(build.expression(code), Mark(note=self.note))
+                    return f"{self._code(like, None)}.numpy(){cast}"
+                mark = Mark(stands_for=like, note=self.note, origin=self.origin)
+                drawn = self.program.marks.put(build.expression(self._code(like, None)), mark)
+                array = build.expression(f"it.numpy(){cast}", self.program.marks.carry, it=drawn)
                 self.prelude.append(
                     build.assignment(name := self.names.new(hint), array, self.program.marks.carry)
                 )

@@ -4,6 +4,7 @@ from ...model import Raised
 from .base import FailureKind
 from .crash import Crash
 from .device_assert import DeviceAssert
+from .mismatch import Mismatch
 from .not_finite import NotFinite
 from .out_of_memory import OutOfMemory
 from .own_check import OwnCheck
@@ -13,6 +14,7 @@ from .warning import OwnWarning, RaisedWarning
 KINDS: tuple[FailureKind, ...] = (
     OwnWarning(),
     OwnCheck(),  # whatever the user's class is called
+    Mismatch(),
     NotFinite(),
     OutOfMemory(),
     DeviceAssert(),

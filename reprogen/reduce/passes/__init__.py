@@ -30,7 +30,7 @@ CERTAIN: tuple[CertainPass, ...] = (
     idle.drop_unread_fields,
 )
 # A large program gets these next. They add a line, and pay once the certain passes have followed them.
-FREEING: tuple[Pass, ...] = (inputs.randomise_innocent_operands, inputs.randomise_nearest)
+FREEING: tuple[Pass, ...] = (inputs.randomise_nearest,)
 # And then these. Most of their proposals hold, so they are tried in groups.
 BULK: tuple[Pass, ...] = (
     blocks.shorten_ranges,
@@ -54,7 +54,7 @@ BULK: tuple[Pass, ...] = (
 PASSES: tuple[Pass, ...] = (
     delete.delete_statements,
     arguments.drop_parameters,
-    inputs.randomise_innocent_operands,
+    inputs.randomise_nearest,
     expressions.sum_the_loss,
     expressions.unwrap_expressions,
     blocks.unwrap_blocks,

@@ -136,13 +136,19 @@ def _may_leave_its_class(subject: Subject, sites: list[CallSite]) -> bool:
     owner = subject.value(function.params.params[0].name) if cls and sites[0].bound else None
     if cls is None or not (isinstance(owner, Object) and owner.cls.is_layer):
         return not name.startswith("__") or name == "__call__"
+    if function in subject.homes_of_cures:
+        return False
     if name != "forward":
         is_inside = all(cls in program.ancestors(site.call) for site in sites)
         return (is_inside or len(statements(cls.body)) == 1) and not name.startswith("__")
     held = {a.attr.value for a in find(cls, cst.Attribute) if dotted(a.value) == "self"} - {"register_buffer"}
     is_trivial = not held and len(statements(function.body)) == 1
     is_large = len(held) > _MAX_LOOSE_LAYERS or len(statements(cls.body)) > 2
-    if is_large or (cls in program.ancestors(subject.failing) and not is_trivial):
+    if (
+        is_large
+        or (cls in program.ancestors(subject.failing) and not is_trivial)
+        or function in subject.homes_of_cures
+    ):
         return False
     variable = program.scopes.variable.get(sites[0].call.func)
     only_called = variable is not None and set(variable.reads) == {site.call.func for site in sites}
@@ -198,8 +204,11 @@ def _is_special(function: cst.FunctionDef) -> bool:
 
 
 def _is_worth_a_name(subject: Subject, function: cst.FunctionDef) -> bool:
-    """The function that fails, if it is a computation on given tensors and not a part of the set-up."""
-    if subject.program.enclosing(subject.failing, cst.FunctionDef) is not function:
+    """One that fails or holds the cause, if it computes on given tensors and is no part of the set-up."""
+    if (
+        subject.program.enclosing(subject.failing, cst.FunctionDef) is not function
+        and function not in subject.homes_of_cures
+    ):
         return False
     params = find(function.params, cst.Param)
     takes_only_values = all(not isinstance(subject.value(param.name), Object) for param in params)

@@ -7,47 +7,44 @@ from dataclasses import replace
 
 import libcst as cst
 
-from ...model import VALUES_FILE, Atom, Object, Statistics, Tensor
-from ...oracle.cause import tensor_operands
+from ...model import VALUES_FILE, Atom, Statistics, Tensor
 from ...oracle.fault import FaultProperty
+from ...oracle.trial import tensor_operands
 from ...syntax import build
 from ...syntax.names import renamed
 from ...syntax.program import Mark
-from ...syntax.tree import Changes, Expression, Node, Proposal, Statement, code_of, last_name, walk
+from ...syntax.tree import Changes, Expression, Node, Proposal, code_of, last_name, walk
 from ...synth.random_tensor import random_tensor
+from ..stand_ins import stand_in
 from ..subject import Subject
 
 _UNIT_RANGE = Statistics(low=0, high=1, mean=0.5, std=0.3)
 
 
-def randomise_innocent_operands(subject: Subject) -> Iterator[Proposal]:
-    """Randomise the operands that are cleared by a cure of another one."""
-    given = tensor_operands(subject.trial, subject.failing)
-    innocent = [
-        n for n in given if subject.program.mark(n) in subject.cause.innocent and not given[n].parameter
-    ]
-    for group in (innocent, *([node] for node in innocent)):
-        for statistics in (None, _UNIT_RANGE):
-            yield _randomised(subject, {node: replace(given[node], statistics=statistics) for node in group})
-
-
 def randomise_upstream(subject: Subject) -> Iterator[Proposal]:
-    """Randomise the latest tensor that does not yet have the faulty property."""
-    records = subject.trial.records
-    calls = [
-        node for node in subject.expressions if isinstance(node, cst.Call | cst.Name) and node in records
-    ]
-    for node in sorted(calls, key=lambda node: -records[node].time):
+    """Randomise a tensor that does not carry the fault, the latest first."""
+    program, records, cause = subject.program, subject.trial.records, subject.cause
+    made = [node for node in subject.expressions if isinstance(node, cst.Call | cst.Name) and node in records]
+    for node in sorted(made, key=lambda node: -records[node].time) if cause.path is not None else ():
         tensor = subject.tensor(node)
-        if tensor is None or not tensor.floating or tensor.parameter or len(records[node].kinds) > 1:
+        if tensor is None or tensor.parameter or not tensor.shape or len(records[node].kinds) > 1:
             continue
-        is_argument = isinstance(subject.program.parent[node], cst.Arg)
-        is_result = isinstance(node, cst.Call) and not isinstance(subject.program.parent[node], cst.Expr)
-        if (is_result or is_argument) and _is_blameless(subject, node, tensor):
-            if not subject.cause.lacks_gradient:
-                yield _randomised(subject, {node: tensor})
-            if subject.cause.is_wiring and tensor.requires_grad:
-                yield _randomised(subject, {node: tensor}, requires_grad=True)
+        is_argument = isinstance(program.parent[node], cst.Arg)
+        is_result = isinstance(node, cst.Call) and not isinstance(program.parent[node], cst.Expr)
+        is_free = (
+            program.mark(node) not in (cause.path or ())
+            and not program.mark(subject.resolved(node)).stands_for
+        )
+        if (is_result or is_argument) and tensor.floating and is_free:
+            if not cause.lacks_gradient:
+                yield _randomised(subject, node, replace(tensor, requires_grad=False))
+            if cause.fault is FaultProperty.GRADIENT and tensor.requires_grad:
+                yield _randomised(subject, node, tensor)
+            if (
+                node in tensor_operands(subject.trial, subject.failing)
+                and cause.fault is FaultProperty.VALUES
+            ):
+                yield _randomised(subject, node, replace(tensor, requires_grad=False, statistics=_UNIT_RANGE))
 
 
 def randomise_nearest(subject: Subject) -> Iterator[Proposal]:
@@ -155,68 +152,13 @@ def randomise_real_values(subject: Subject) -> Iterator[Proposal]:
                 yield {node: program.marks.put(build.expression(code), replace(mark, note=note))}
 
 
-def _is_blameless(subject: Subject, node: Expression, tensor: Tensor) -> bool:
-    cause = subject.cause
-    if node in tensor_operands(subject.trial, subject.failing) or not tensor.shape:
-        return False
-    consumer = subject.program.parent[subject.program.parent[node]]
-    callee = subject.value(consumer.func) if isinstance(consumer, cst.Call) else None
-    feeds_a_layer = isinstance(callee, Object) and callee.cls.is_layer and consumer not in subject.open
-    match cause.fault:
-        case FaultProperty.LAYOUT:
-            return tensor.contiguous
-        case FaultProperty.DEVICE:  # only where there is no second device to clash with
-            return {kind.device for record in subject.trial.records.values() for kind in record.kinds} == {
-                "cpu"
-            }
-        case FaultProperty.DTYPE:
-            faulty = {culprit.dtype for culprit in cause.culprits}
-            return bool(faulty) and tensor.dtype == "float32" and "float32" not in faulty
-        case FaultProperty.VALUES:
-            return cause.planted
-        case FaultProperty.GRADIENT:
-            return cause.is_wiring or (feeds_a_layer and bool(cause.culprits))
-        case FaultProperty.SHAPE:
-            return (
-                feeds_a_layer
-                and isinstance(callee, Object)
-                and _hides_earlier_shapes(subject, callee, tensor)
-            )
-    return feeds_a_layer
-
-
-def _hides_earlier_shapes(subject: Subject, layer: Object, tensor: Tensor) -> bool:
-    """A `Linear` that ran has accepted its last dimension; the others must have come with the data."""
-    inputs = [t for node in subject.program.parent if (t := subject.program.mark(node).stands_for)]
-    leading = tensor.shape[:-1]
-    with_the_data = any(given.shape[: len(leading)] == leading for given in inputs)
-    return layer.cls.name == "Linear" and with_the_data and not subject.cause.shows(tensor.shape[-1])
-
-
-def _randomised(subject: Subject, likes: dict[Expression, Tensor], *, requires_grad: bool = False) -> Changes:
-    """The expressions are all in one statement."""
-    program = subject.program
-    changes: Changes = {}
-    prelude: list[Statement] = []
-    for node, like in likes.items():
-        tensor = replace(like, stride=None, requires_grad=requires_grad, computed=False)
-        value, mark = build.expression(random_tensor(tensor, subject.redactor)), program.mark(node)
-        place = program.marks.place(mark)
-        program.marks[value] = Mark(
-            stands_for=tensor,
-            note=place and f"as computed at {place}",
-            origin=mark.origin or mark,
-            computed=True,
-        )
-        statement = program.statement_of(node)
-        if isinstance(statement, cst.Assign) and statement.value is node:
-            changes[node] = value
-        else:
-            name = subject.names.new(node.value if isinstance(node, cst.Name) else _name_for(subject, node))
-            prelude.append(build.assignment(name, value, program.marks.carry))
-            changes |= {node: cst.Name(name), statement: [*prelude, statement]}
-    return changes
-
-
-def _name_for(subject: Subject, node: Expression) -> str:
-    return "output" if node in tensor_operands(subject.trial, subject.failing) else "features"
+def _randomised(subject: Subject, node: Expression, like: Tensor) -> Changes:
+    program, statement = subject.program, subject.program.statement_of(node)
+    value = stand_in(program, node, like, subject.redactor)
+    if isinstance(statement, cst.Assign) and statement.value is node:
+        return {node: value}
+    is_an_operand = node in tensor_operands(subject.trial, subject.failing)
+    name = subject.names.new(
+        node.value if isinstance(node, cst.Name) else "output" if is_an_operand else "features"
+    )
+    return {node: cst.Name(name), statement: [build.assignment(name, value, program.marks.carry), statement]}

@@ -1,0 +1,58 @@
+"""Follow a faulty property back through a trace, to where it first appears."""
+
+import math
+from collections.abc import Callable, Set
+
+from ..knowledge.torch_api import TAKES_ONLY_THE_KIND
+from ..model import Atom, Tensor
+from ..syntax.tree import last_name
+from .trace import Step, Trace
+
+
+def origin(trace: Trace, step: Step, has_it: Callable[[Step], object]) -> Step:
+    """The first of the tensors that handed the property on to this one."""
+    seen = {step}
+    while not (TAKES_ONLY_THE_KIND.fullmatch(last_name(step.node)) or is_input(trace, step)):
+        earlier = [each for each in trace.inputs(step) if each not in seen and has_it(each)]
+        if not earlier:
+            break
+        seen.add(step := earlier[0])
+    return step
+
+
+def carriers(trace: Trace, sizes: Set[int]) -> list[Step]:
+    """The tensors that bring these sizes to the failing call, back to the inputs or numbers that define them."""
+    given = trace.inputs(trace.failing)
+    named = [(step, frozenset(sizes & set(shape_of(step)))) for step in given]
+    pending = [pair for pair in named if pair[1]] or [(step, frozenset(shape_of(step))) for step in given]
+    for step, wanted in pending:
+        inputs = [] if is_input(trace, step) else trace.inputs(step)
+        made = wanted - {size for each in inputs for size in shape_of(each)} - _numbers_given(trace, step)
+        for each in inputs:
+            shape = frozenset(shape_of(each))
+            carried = wanted & shape | (shape - set(shape_of(step)) if made else frozenset())
+            if carried and (each, carried) not in pending:
+                pending.append((each, carried))
+    return list(dict.fromkeys(step for step, _ in pending))
+
+
+def _numbers_given(trace: Trace, step: Step) -> set[object]:
+    """To a call, or to the constructor of the layer that it calls."""
+    needs = [each for each in trace.needs(step) if not isinstance(each.value, Tensor)]
+    needs += [inner for each in needs if not isinstance(each.value, Atom) for inner in trace.needs(each)]
+    return {each.value.value for each in needs if isinstance(each.value, Atom) and not trace.inputs(each)}
+
+
+def shape_of(step: Step) -> tuple[int, ...]:
+    """Its tensor's shape; empty for any other value."""
+    return step.value.shape if isinstance(step.value, Tensor) else ()
+
+
+def is_input(trace: Trace, step: Step) -> bool:
+    """Whether it is a random tensor that stands for one of the user's."""
+    return trace.program.mark(step.node).stands_for is not None
+
+
+def is_finite(trace: Trace, step: Step) -> bool:
+    """Whether its tensor has neither a NaN nor an infinity, as far as is known."""
+    return all(map(math.isfinite, trace.range(step) or ()))

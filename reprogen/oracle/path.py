@@ -1,0 +1,116 @@
+"""Work out which values carry a fault to the failure, and which code must stay although no cure is there."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import libcst as cst
+
+from ..model import Object, Tensor
+from ..syntax.tree import Node, last_name, operands
+from .cause import Cause
+from .cures import Converted, Cure, OneTurn, PlainValues, Replaced, Resized
+from .fault import FaultProperty
+from .kinds.mismatch import compares_results
+from .messages import numbers_in
+from .origins import carriers, is_input
+from .suspects import Case
+from .trace import Step, Trace
+
+
+def with_its_path(cause: Cause, case: Case) -> Cause:
+    """The cause with its `path`, `anchors` and `inputs`."""
+    trace, program = case.trace, case.program
+    cause = replace(cause, is_a_check=compares_results(case.trial))
+    of_data = [node for cure in cause.cures if _changes_data(cure) for node in cure.nodes(program)]
+    inputs = [program.mark(node) for node in of_data if program.mark(node).origin]
+    if trace is None:
+        is_known = cause.is_found and bool(inputs)
+        return replace(cause, inputs=tuple(inputs), path=frozenset() if is_known else None)
+    held, anchors = held_by(cause, trace), [*_picked_layers(case)] if not _is_at_a_call(cause) else []
+    if cause.is_a_check:
+        anchors += _of_one_side(case, trace)
+    inputs += [program.mark(step.node) for step in held if is_input(trace, step)]
+    steps = held | trace.ahead({step for cure in cause.cures for step in steps_of(cure, trace)})
+    return replace(
+        cause,
+        anchors=tuple(map(case.site, dict.fromkeys(anchors))),
+        path={program.mark(step.node) for step, source in trace.sources.items() if source in steps},
+        inputs=tuple(inputs),
+    )
+
+
+def held_by(cause: Cause, trace: Trace) -> set[Step]:
+    """The steps that may hold the fault, or the other party of a clash, and that no cure lies before."""
+    if cause.is_a_check or not cause.is_found or all(isinstance(cure, OneTurn) for cure in cause.cures):
+        return set(trace.slice)
+    if _is_at_a_call(cause) or cause.fault is not FaultProperty.SHAPE:
+        return set()
+    return set(carriers(trace, set(numbers_in(cause.message))))
+
+
+def steps_of(cure: Cure, trace: Trace) -> list[Step]:
+    """The steps of the slice that the cure changes, the earliest first."""
+    nodes = {trace.program.mark(node) for node in cure.nodes(trace.program)}
+    found = (step for step in trace.slice if trace.program.marks.get(step.node) in nodes)
+    return sorted(found, key=lambda step: step.time)
+
+
+def _changes_data(cure: Cure) -> bool:
+    is_an_input = isinstance(cure, Converted) and cure.site.mark.stands_for is not None
+    return isinstance(cure, PlainValues | Resized) or (
+        is_an_input and cure.fault in (FaultProperty.SHAPE, FaultProperty.VALUES)
+    )
+
+
+def _is_at_a_call(cause: Cause) -> bool:
+    """Whether a cure takes the faulty property away where it arises, and does not just fit a size to it."""
+    return any(
+        not (cure.is_symptom or isinstance(cure, Replaced | Resized | OneTurn)) for cure in cause.cures
+    )
+
+
+def _picked_layers(case: Case) -> Iterator[Node]:
+    """A slice of a `Sequential` chooses the layers that run. It stays, with all that it chose from."""
+    trial = case.trial
+    for pick in case.program.find(cst.Subscript):
+        whole, part = trial.value(pick.value), trial.value(pick)
+        if not (
+            isinstance(pick.slice[0].slice, cst.Slice)
+            and isinstance(whole, Object)
+            and isinstance(part, Object)
+        ):
+            continue
+        if whole.cls.role == "sequential":
+            yield pick
+            for call in case.program.find(cst.Call):
+                made = trial.value(call)
+                if (
+                    isinstance(made, Object)
+                    and made.serial == whole.serial
+                    and last_name(call) == "Sequential"
+                ):
+                    yield from (argument.value for argument in call.args)
+
+
+def _of_one_side(case: Case, trace: Trace) -> Iterator[Node]:
+    """The calls that only one side of a check makes. Without one, the sides would differ for a new reason."""
+    sides = [set(trace.behind(step)) for step in sides_of(trace)]
+    nodes = [{step.node for step in side} for side in sides]
+    shared = set.intersection(*nodes) if len(nodes) > 1 else set()
+    for step in case.steps:
+        is_an_effect = (
+            isinstance(step.node, cst.Call)
+            and not isinstance(step.value, Tensor | None)
+            and trace.is_effect(step)
+        )
+        computes = isinstance(step.value, Tensor) and isinstance(step.node, cst.Call | cst.BinaryOperation)
+        if is_an_effect or (computes and step.node not in shared and operands(step.node)):
+            yield step.node
+
+
+def sides_of(trace: Trace) -> list[Step]:
+    """The results that a check compares: the first two tensors that lie behind it."""
+    step = trace.failing
+    while len(given := trace.inputs(step)) == 1:
+        step = given[0]
+    return given[:2]

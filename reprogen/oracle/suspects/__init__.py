@@ -1,0 +1,16 @@
+"""Each of these proposes cures, the likeliest first, and runs nothing. `locate` tries them."""
+
+from . import calls, data, sizes, tensors
+from .case import Case, Suspects
+
+# The real run shows that the code works on other data.
+OF_THE_DATA: tuple[Suspects, ...] = (data.earlier_shapes,)
+# The search ends with the first of these tiers that has a cure at the cause.
+TIERS: tuple[tuple[Suspects, ...], ...] = (
+    (calls.graph_options, calls.in_place, calls.discarded_results, calls.needless_calls),
+    (tensors.conversions, sizes.other_sizes, sizes.other_input_sizes, calls.autocast),
+    (calls.later_turns, calls.effects, calls.flags, calls.other_calls, sizes.other_axes),
+    (tensors.symptoms,),
+)
+
+__all__ = ["OF_THE_DATA", "TIERS", "Case"]

@@ -1,0 +1,146 @@
+"""Cures that leave a call out, or change how it is made."""
+
+import re
+from collections.abc import Iterator
+
+import libcst as cst
+
+from ...knowledge import torch_errors
+from ...knowledge.torch_api import GRAPH_OPTIONS, MOVES
+from ...model import Atom, Object, Tensor, is_model_part
+from ...syntax.calls import keywords, receiver
+from ...syntax.tree import Node, code_of, dotted, last_name
+from ..cures import Assigned, Cure, Dropped, LeftOut, OneTurn, OutOfPlace, WithOption
+from ..fault import FaultProperty, differences
+from ..origins import is_finite
+from ..trace import Step, Trace, operand_of
+from .case import Case
+
+
+def needless_calls(case: Case) -> Iterator[Cure]:
+    """Leave out a call that changes the faulty property of a tensor on the way."""
+    failing = case.trial.stack[-1]
+    if isinstance(failing, cst.Call) and last_name(failing) in MOVES and case.trial.tensor(receiver(failing)):
+        yield LeftOut(case.site(failing), is_argument=False, fault=FaultProperty.DEVICE)
+    trace, faults = case.trace, [case.fault]
+    faults += [FaultProperty.SHAPE] if torch_errors.OUT_OF_RANGE.search(case.message) else []
+    for step, is_argument, changed in _calls(case, layers=False):
+        assert trace
+        is_plain = len(trace.inputs(step)) == 1 or not is_argument
+        is_to_blame = is_finite(trace, step) == all(is_finite(trace, each) for each in case.operands)
+        if (
+            is_plain
+            and not trace.events.called(step.time)
+            and (is_to_blame or case.fault is not FaultProperty.VALUES)
+        ):
+            yield from (LeftOut(case.site(step.node), is_argument, fault=f) for f in faults if f in changed)
+
+
+def other_calls(case: Case) -> Iterator[Cure]:
+    """Leave out a layer, or a call that changes another property than the error speaks of."""
+    for step, is_argument, changed in (*_calls(case, layers=False), *_calls(case, layers=True)):
+        if changed or case.fault in (FaultProperty.VALUES, FaultProperty.OTHER):
+            fault = case.fault if case.fault in changed or not changed else changed[0]
+            yield LeftOut(case.site(step.node), is_argument, fault=fault)
+
+
+def _calls(case: Case, *, layers: bool) -> Iterator[tuple[Step, bool, list[FaultProperty]]]:
+    """The library calls from tensor to tensor, with the properties that each changes."""
+    trace = case.trace
+    for step in case.steps if trace else ():
+        if not (
+            trace and isinstance(step.node, cst.Call) and isinstance(step.value, Tensor) and step.is_seen
+        ):
+            continue
+        is_a_layer = isinstance(trace.at(step.node.func, step).value, Object)
+        if is_a_layer == layers and (operand := operand_of(step.node, trace, step)):
+            yield step, operand[1], _changed(trace, operand[0], step)
+
+
+def _changed(trace: Trace, before: Step, after: Step) -> list[FaultProperty]:
+    assert isinstance(before.value, Tensor) and isinstance(after.value, Tensor)
+    changed = differences(before.value, after.value)
+    old, new = trace.range(before), trace.range(after)
+    if old and new and is_finite(trace, before):
+        leaves_a_range = (old[0] >= 0 and not new[0] >= 0) or (old[1] <= 1 < new[1])
+        if not is_finite(trace, after) or leaves_a_range or (not after.value.floating and new[1] > old[1]):
+            changed.append(FaultProperty.VALUES)
+    return changed
+
+
+def in_place(case: Case) -> Iterator[Cure]:
+    """Make a new tensor where one is overwritten, the latest first."""
+    trial, fault = case.trial, FaultProperty.GRADIENT
+    if not re.search(torch_errors.IN_PLACE, case.message):
+        return
+    ran: dict[Node, int] = {
+        node: record.time for node, record in trial.records.items() if isinstance(node, cst.Call)
+    }
+    ran |= {
+        node: trial.records[node.value].time
+        for node in case.program.find(cst.AugAssign)
+        if node.value in trial.records
+    }
+    for node in (trial.stack[-1], *sorted(ran, key=lambda node: -ran[node])):
+        if isinstance(node, cst.AugAssign) and not isinstance(trial.value(node.value), Atom):
+            yield OutOfPlace(case.site(node), fault=fault)
+        elif isinstance(node, cst.Call) and "inplace" in keywords(node):
+            yield WithOption(case.site(node), "inplace", False, fault=fault)
+        elif isinstance(node, cst.Call) and re.fullmatch(r"[a-z]\w*_", last_name(node)):
+            is_of_a_graph = (tensor := trial.tensor(receiver(node))) and tensor.requires_grad
+            if is_of_a_graph and last_name(node) != "requires_grad_" and case.is_users(node):
+                yield OutOfPlace(case.site(node), fault=fault)
+
+
+def graph_options(case: Case) -> Iterator[Cure]:
+    """Ask a call to keep the graph."""
+    for call in case.program.find(cst.Call) if re.search(torch_errors.NO_GRADIENT, case.message) else ():
+        name, value = GRAPH_OPTIONS.get(case.program.scopes.path(call.func), ("", False))
+        if name and call in case.trial.records and dotted(keywords(call).get(name)) != repr(value):
+            yield WithOption(case.site(call), name, value, fault=FaultProperty.GRADIENT)
+
+
+def discarded_results(case: Case) -> Iterator[Cure]:
+    """Keep the result of a method that was called as if it worked in place."""
+    for statement in case.program.find(cst.Expr):
+        call = statement.value
+        if isinstance(call, cst.Call) and dotted(receiver(call)) and not last_name(call).endswith("_"):
+            before, after = case.trial.tensor(receiver(call)), case.trial.tensor(call)
+            if before and after:
+                changed = differences(before, after) or [FaultProperty.VALUES]
+                yield Assigned(
+                    case.site(statement), fault=case.fault if case.fault in changed else changed[0]
+                )
+
+
+def autocast(case: Case) -> Iterator[Cure]:
+    """Switch autocast off."""
+    for call in case.program.find(cst.Call):
+        if last_name(call) == "autocast" and call in case.trial.records:
+            yield WithOption(case.site(call), "enabled", False, fault=case.fault)
+
+
+def later_turns(case: Case) -> Iterator[Cure]:
+    """End the failing loop after one turn."""
+    for loop in reversed(case.program.find(cst.For)):
+        record = case.trial.records.get(loop)
+        if last_name(loop.iter) == "range" and record and record.most_turns > 1 and loop in case.trial.open:
+            yield OneTurn(case.site(loop), fault=case.fault)
+
+
+def effects(case: Case) -> Iterator[Cure]:
+    """Leave out a statement that changes the model or its graph, the latest first."""
+    trial = case.trial
+    calls = [s.value for s in case.program.find(cst.Expr) if s.value in trial.records and s not in trial.open]
+    for call in sorted(calls, key=lambda call: -trial.records[call].time):
+        is_of_the_model = isinstance(call, cst.Call) and is_model_part(trial.value(receiver(call)))
+        if is_of_the_model and case.fault is FaultProperty.GRADIENT:
+            yield Dropped(case.site(case.program.parent[call]), fault=case.fault)
+
+
+def flags(case: Case) -> Iterator[Cure]:
+    """Turn round a flag of a call on the way."""
+    for step in case.steps:
+        for name, flag in keywords(step.node).items() if isinstance(step.node, cst.Call) else ():
+            if (code := code_of(flag)) in ("True", "False") and name not in ("bias", "requires_grad"):
+                yield WithOption(case.site(step.node), name, code == "False", fault=case.fault)

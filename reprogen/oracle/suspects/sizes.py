@@ -1,0 +1,144 @@
+"""Cures that change a number: a size in the code, the size of an input, or an axis."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import libcst as cst
+
+from ...model import Atom, Tensor
+from ...syntax.calls import receiver
+from ...syntax.tree import Node, last_name, value_of, walk
+from ..cures import Cure, Replaced, Resized
+from ..fault import FaultProperty
+from ..origins import carriers, is_input, shape_of
+from ..trace import Step, Trace
+from .case import Case
+
+_HALVINGS = 32  # a multiple of this survives the five halvings of most networks
+
+
+def other_sizes(case: Case) -> Iterator[Cure]:
+    """Change a number so that one of the sizes that clash would become the other."""
+    trace, found = case.trace, []
+    if trace is None or case.fault not in (FaultProperty.SHAPE, FaultProperty.VALUES, FaultProperty.OTHER):
+        return
+    clashes, numbers = list(_clashes(case, trace)), _numbers(case, trace)
+    for (step, number), (old, new) in itertools.product(numbers.items(), clashes):
+        products = [
+            numbers[each] for each in trace.users(step) if each in numbers and _is_a_product(each.node)
+        ]
+        is_spelt_out = not any(isinstance(part, cst.Name) for part in walk(step.node))
+        if number == old and not (products and old in products):
+            found.append((0 if is_spelt_out or not trace.needs(step) else 2, step, new))
+        elif number > 1 and isinstance(step.node, cst.Integer) and not _is_in_a_constant(case, step.node):
+            scaled = [number * new / old] if old % number == 0 and products else []
+            shifted = [
+                (product + new - old) * number / product for product in products if product >= old - new
+            ]
+            found += [(1, step, int(each)) for each in (*scaled, *shifted) if each >= 1 and each == int(each)]
+    for _, step, new in sorted(found, key=lambda each: each[0]):
+        yield Replaced(case.site(step.node), new, fault=case.fault)
+
+
+def other_input_sizes(case: Case) -> Iterator[Cure]:
+    """Resize the inputs that bring a size to the clash. The batch's size stays."""
+    trace = case.trace
+    if trace is None or case.fault not in (FaultProperty.SHAPE, FaultProperty.VALUES):
+        return
+    clashes = list(_clashes(case, trace))
+    inputs = [shape_of(step) for step in carriers(trace, set(case.quoted)) if is_input(trace, step)]
+    sizes = dict.fromkeys(size for shape in inputs for size in (shape[1:] or shape))
+    tried = [{old: new} for old, new in clashes if old in sizes]
+    tried += [
+        {size: size * new // old}
+        for size in sizes
+        for old, new in clashes[:2]
+        if size > old and size * new % old == 0
+    ]
+    odd = {size: math.ceil(size / _HALVINGS) * _HALVINGS for shape in inputs for size in shape[2:]}
+    for new in (*tried, odd):
+        shapes = {case.site(node): _resized(tensor, new) for node, tensor in case.inputs.items()}
+        if shapes := {site: shape for site, shape in shapes.items() if shape}:
+            yield Resized(shapes, fault=case.fault)
+
+
+def _resized(tensor: Tensor, sizes: dict[int, int]) -> tuple[int, ...] | None:
+    batch = 1 if len(tensor.shape) > 1 else 0
+    shape = (*tensor.shape[:batch], *(sizes.get(size, size) for size in tensor.shape[batch:]))
+    return shape if shape != tensor.shape else None
+
+
+def other_axes(case: Case) -> Iterator[Cure]:
+    """Make a tensor's method work along another axis."""
+    for step in case.steps if case.fault in (FaultProperty.SHAPE, FaultProperty.GRADIENT) else ():
+        call = step.node
+        if not (
+            isinstance(call, cst.Call)
+            and (tensor := case.trial.tensor(receiver(call)) or case.trial.tensor(call))
+        ):
+            continue
+        named = [argument.value for argument in call.args if last_name(argument.keyword) in ("dim", "axis")]
+        alone = [call.args[0].value] if len(call.args) == 1 and case.trial.tensor(receiver(call)) else []
+        for axis in (node for node in named or alone if isinstance(node, cst.Integer | cst.UnaryOperation)):
+            for other in range(min(len(tensor.shape), 3)):
+                if not (isinstance(axis, cst.Integer) and value_of(axis) == other):
+                    yield Replaced(case.site(axis), other, fault=FaultProperty.SHAPE)
+
+
+def _clashes(case: Case, trace: Trace) -> Iterator[tuple[int, int]]:
+    """Pairs of a size and the one that it may have to be.
+
+    An index that is out of range clashes with each smaller size, and so does the length of a row of indices.
+    """
+    if case.fault is FaultProperty.SHAPE:
+        quoted = case.quoted[:6]
+        yield from sorted(
+            itertools.permutations(quoted, 2), key=lambda pair: abs(math.log(pair[0] / pair[1]))
+        )
+        return
+    indices = [step for step in case.operands if isinstance(step.value, Tensor) and not step.value.floating]
+    tops = [int(ends[1]) + 1 for step in indices if (ends := trace.range(step))]
+    lengths = [shape_of(step)[-1] for step in indices if len(shape_of(step)) > 1]
+    sizes = {size for step in case.operands for size in shape_of(step)[1:]}
+    for layer in (each for each in trace.needs(trace.failing) if not isinstance(each.value, Tensor)):
+        sizes |= {_number(step) for step in trace.behind(layer)[:32]}
+    for wanted in (*tops, *lengths):
+        for size in sorted((size for size in sizes if 1 < size < wanted), reverse=True)[:2]:
+            yield from [(size, wanted), *([(wanted, size)] if wanted in lengths else [])]
+
+
+def _numbers(case: Case, trace: Trace) -> dict[Step, int]:
+    """The whole numbers of the slice that are written out or worked out, and not read from a tensor."""
+    numbers = {step: number for step in case.steps if (number := _number(step)) > 0}
+    is_an_index = (cst.Index, cst.UnaryOperation)
+    return {
+        step: number
+        for step, number in numbers.items()
+        if not (
+            trace.inputs(step)
+            or isinstance(case.program.parent[step.node], is_an_index)
+            or trace.loop_of(step)
+        )
+        if isinstance(step.node, cst.BaseExpression) and (step.is_seen or isinstance(step.node, cst.Integer))
+        if not isinstance(case.program.parent[step.node], cst.Param) or isinstance(step.node, cst.Integer)
+    }
+
+
+def _number(step: Step) -> int:
+    if isinstance(step.node, cst.Integer):
+        return int(value_of(step.node))
+    return step.value.value if isinstance(step.value, Atom) and type(step.value.value) is int else 0
+
+
+def _is_a_product(node: Node) -> bool:
+    return isinstance(node, cst.BinaryOperation) and isinstance(node.operator, cst.Multiply)
+
+
+def _is_in_a_constant(case: Case, node: Node) -> bool:
+    """As the 8 of `32 * 8 * 8` is. It is the whole that a person would work out anew."""
+    outer = case.program.parent[node]
+    while isinstance(case.program.parent[outer], cst.BinaryOperation):
+        outer = case.program.parent[outer]
+    is_arithmetic = isinstance(outer, cst.BinaryOperation)
+    return is_arithmetic and not any(isinstance(part, cst.Name) for part in walk(outer))

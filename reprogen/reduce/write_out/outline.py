@@ -1,0 +1,226 @@
+"""Give straight code its shape: its names, its `with` blocks, and the class and function that hold the cause."""
+
+import itertools
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import libcst as cst
+
+from ...model import Object, Tensor, is_model_part, tensors
+from ...syntax import build
+from ...syntax.names import own_name
+from ...syntax.tree import Changes, Statement, block, find, last_name, operands
+from .routes import Route
+from .writer import Line, Writer
+
+
+def outlined(lines: list[Line], route: Route, writer: Writer) -> list[Statement]:
+    """The top-level statements."""
+    _reuse_names(lines, writer)
+    events, frame = writer.trace.events, route.start.frame
+    function, caller = events.function(frame), writer.trace.caller(frame) if frame else None
+    if not (isinstance(function, cst.FunctionDef) and caller and writer.program.mark(function).line):
+        return _in_their_modes(lines, writer, "")
+    given = [
+        events.value(time)
+        for param in find(function.params, cst.Param)
+        if (time := events.latest(param.name, caller.time, frame))
+    ]
+    cls = writer.program.class_of(function)
+    is_a_layer = bool(cls and given) and isinstance(given[0], Object) and given[0].cls.is_layer
+    during = [line for line in lines if frame < line.step.time <= caller.time]
+    inside = [line for line in during if not line.is_given] if function.name.value != "__init__" else []
+    has_the_cause = route.start in (line.step for line in lines) or any(
+        line.step.frame == frame for line in during
+    )
+    if (
+        not has_the_cause
+        or (function.decorators and cls)
+        or not (is_a_layer or (inside and any(map(tensors, given))))
+    ):
+        return _in_their_modes(lines, writer, "")
+    return _Outline(lines, inside, writer, function).statements(cls, is_a_layer, during, writer.modes(frame))
+
+
+class _Outline:
+    def __init__(
+        self, lines: list[Line], inside: list[Line], writer: Writer, function: cst.FunctionDef
+    ) -> None:
+        self._lines, self._inside, self._writer, self._name = lines, inside, writer, function.name.value
+
+    def statements(
+        self, cls: cst.ClassDef | None, is_a_layer: bool, during: list[Line], modes: str
+    ) -> list[Statement]:
+        lines, inside, names = self._lines, self._inside, self._writer.names
+        built = self._built(during) if is_a_layer else []
+        if not (inside or built):
+            return _in_their_modes(lines, self._writer, "")
+        fields = [name for line in built for name in _written(line)]
+        instance = (
+            names.new(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", own_name(cls.name.value)).lower()) if cls else ""
+        )
+        for line in lines:
+            owner = "self" if line in built or line in inside else instance
+            _rename(
+                line,
+                {name: f"{owner}.{own_name(name)}{_count(name, fields)}" for name in fields},
+                self._writer,
+            )
+        members: list[Statement] = []
+        calls: dict[Line, Line] = {}
+        name = names.new(cls.name.value if cls else self._name)
+        if built:
+            start = [build.statement("super().__init__()"), *(line.statement for line in built)]
+            members.append(_function("__init__", ["self", *_free(built)], start))
+        making = build.statement(f"{instance} = {name}({', '.join(_free(built))})") if cls else None
+        if inside:
+            method, call = self._method(name if not cls else self._name, instance, is_a_layer, modes)
+            members.append(method)
+            calls[inside[-1]] = replace(inside[-1], statement=call)
+            self._writer.call_modes[calls[inside[-1]].statement] = modes
+        rest = [calls.get(line, line) for line in lines if line in calls or line not in (*built, *inside)]
+        if making:
+            at = next(i for i, line in enumerate(rest) if instance in _read(line))
+            rest.insert(
+                min(at, sum(line.is_given for line in rest)),
+                replace(rest[at], statement=making, is_given=True),
+            )
+            header = build.statement(
+                f"class {name}{f'({self._writer.module_class()})' if is_a_layer else ''}: pass"
+            )
+            members = [header.with_changes(body=block(members))]
+        return [*members, *_in_their_modes(rest, self._writer, "")]
+
+    def _built(self, during: list[Line]) -> list[Line]:
+        """The layers and weights that the method uses, or that the constructor made, and what is done to them."""
+        used = {name for line in self._inside or during for name in (*_read(line), *_written(line))}
+        parts = [line for line in self._lines if _is_a_part(line) and not used.isdisjoint(_written(line))]
+        names = {name for line in parts for name in _written(line)}
+        effects = [
+            line for line in self._lines if line.is_given and not _written(line) and names & set(_read(line))
+        ]
+        return [line for line in self._lines if line in parts or line in effects]
+
+    def _method(self, name: str, instance: str, is_a_layer: bool, modes: str) -> tuple[Statement, Statement]:
+        inside, lines = self._inside, self._lines
+        params = [each for each in _free(inside) if each != "self"]
+        made = {each for line in inside for each in _written(line)}
+        results = ", ".join(each for each in _free(lines[lines.index(inside[-1]) + 1 :]) if each in made)
+        last = inside[-1].statement
+        if results:
+            ending = [build.statement(f"return {results}")]
+        elif isinstance(last, cst.Expr):
+            inside[-1].statement, ending = cst.Return(last.value), []
+        else:
+            ending = []
+        body = [*_in_their_modes(inside, self._writer, modes), *ending]
+        callee = (
+            name if not instance else instance if is_a_layer and name == "forward" else f"{instance}.{name}"
+        )
+        call = f"{callee}({', '.join(params)})"
+        return _function(name, ["self", *params] if instance else params, body), build.statement(
+            f"{results} = {call}" if results else call
+        )
+
+
+def _count(name: str, fields: list[str]) -> str:
+    alike = [each for each in fields if own_name(each) == own_name(name)]
+    return str(alike.index(name) + 1) if len(alike) > 1 else ""
+
+
+def _is_a_part(line: Line) -> bool:
+    value = line.step.value
+    is_made_once = isinstance(value, Object) or (isinstance(value, Tensor) and value.parameter)
+    return is_made_once and is_model_part(value) and isinstance(line.statement, cst.Assign)
+
+
+def _function(name: str, params: list[str], body: list[Statement]) -> Statement:
+    return build.statement(f"def {name}({', '.join(params)}): pass").with_changes(body=block(body))
+
+
+def _in_their_modes(lines: Iterable[Line], writer: Writer, around: str) -> list[Statement]:
+    def modes(line: Line) -> str:
+        return (
+            around if line.is_given else writer.call_modes.get(line.statement, writer.modes(line.step.time))
+        )
+
+    found: list[Statement] = []
+    for items, group in itertools.groupby(lines, modes):
+        body = [line.statement for line in group]
+        if items in (around, ""):
+            found += body
+            continue
+        found.append(
+            writer.program.marks.generated(build.statement(f"with {items}: pass")).with_changes(
+                body=block(body)
+            )
+        )
+        users = [
+            call
+            for call in writer.program.find(cst.Call)
+            if last_name(call) == "autocast" and writer.trace.events.times(call)
+        ]
+        for ours, theirs in zip(
+            (call for call in find(found[-1], cst.Call) if last_name(call) == "autocast"),
+            reversed(users),
+            strict=False,
+        ):
+            writer.program.marks.carry(theirs, ours)
+    return found
+
+
+def _reuse_names(lines: list[Line], writer: Writer) -> None:
+    """A tensor takes the name of an earlier one that had the same name in the source, and is no longer read."""
+    last_read = {name: at for at, line in enumerate(lines) for name in _read(line)}
+    holders: dict[str, str] = {}  # for each name that stays, the variable that has it now
+    names: dict[str, str] = {}
+    for at, line in enumerate(lines):
+        for name in (
+            _written(line)
+            if not (_is_a_part(line) or (line.is_given and not tensors(line.step.value)))
+            else ()
+        ):
+            free = (
+                n
+                for n, holder in holders.items()
+                if own_name(n) == own_name(name) and last_read.get(holder, 0) <= at
+            )
+            names[name] = name if line.is_given else next(free, name)
+            holders[names[name]] = name
+    for line in lines:
+        _rename(line, names, writer)
+
+
+def _rename(line: Line, names: Mapping[str, str], writer: Writer) -> None:
+    changes: Changes = {
+        node: build.expression(names[node.value])
+        for node in find(line.statement, cst.Name)
+        if names.get(node.value, node.value) != node.value
+    }
+    line.statement = writer.program.edit_node(line.statement, changes)
+
+
+def _written(line: Line) -> list[str]:
+    return [name.value for name in _targets(line)]
+
+
+def _targets(line: Line) -> list[cst.Name]:
+    target = operands(line.statement)[0] if isinstance(line.statement, cst.Assign) else None
+    return find(target, cst.Name) if isinstance(target, cst.Name | cst.Tuple | cst.List) else []
+
+
+def _read(line: Line) -> list[str]:
+    """Of the writer's own variables."""
+    names = (name.value for name in find(line.statement, cst.Name) if name not in _targets(line))
+    return [name for name in names if name in line.own]
+
+
+def _free(lines: list[Line]) -> list[str]:
+    """The variables that these lines read before they write them."""
+    found: dict[str, None] = {}
+    written: set[str] = set()
+    for line in lines:
+        found |= dict.fromkeys(name for name in _read(line) if name not in written)
+        written.update(_written(line))
+    return list(found)

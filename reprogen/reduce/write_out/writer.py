@@ -1,0 +1,360 @@
+"""Turn the steps of a route into statements, each variable with one assignment."""
+
+import math
+from collections.abc import Set
+from dataclasses import dataclass, replace
+
+import libcst as cst
+
+from ...model import Array, Atom, Container, Definition, Object, Statistics, Tensor, Value, leaves, tensors
+from ...oracle.cause import Cause
+from ...oracle.fault import FaultProperty
+from ...oracle.origins import is_input
+from ...oracle.trace import Step, Trace
+from ...syntax import build
+from ...syntax.names import WorkingNames, own_name
+from ...syntax.program import Mark
+from ...syntax.prune import is_target
+from ...syntax.tree import (
+    Changes,
+    Comprehension,
+    Expression,
+    Node,
+    Statement,
+    block,
+    find,
+    last_name,
+    operands,
+    walk,
+)
+from ...synth.edge_values import edge_values
+from ...synth.naming import hint_for
+from ...synth.redactor import Redactor
+from ...synth.values import Synthesiser, Unwritable
+from ..stand_ins import stand_in
+from .routes import Route
+
+_VAGUE = ("", "layer", "self", "data", "fn")
+
+
+@dataclass(eq=False)
+class Line:
+    """A statement, and the step that it is for."""
+
+    statement: Statement
+    step: Step
+    is_given: bool  # it makes something that the route needs, and is no part of it
+    own: Set[str]  # the names of the writer's variables
+
+
+class Writer:
+    """Writes one route."""
+
+    def __init__(self, trace: Trace, route: Route, cause: Cause, redactor: Redactor) -> None:
+        self.trace, self.program, self.names = trace, trace.program, WorkingNames(trace.program)
+        self._route, self._cause, self._redactor = route, cause, redactor
+        self._synthesiser = Synthesiser(self.program, trace.events.objects, redactor, _own_name)
+        self._has_graph = cause.fault is FaultProperty.GRADIENT or route.end is not trace.failing
+        self._has_graph |= last_name(route.end.node) in ("backward", "grad")
+        self.call_modes: dict[Statement, str] = {}
+        self._on_the_route: set[str] = set()
+        self._lines: list[Line] = []
+        self._variables: dict[object, str] = {}
+
+    @property
+    def imports(self) -> list[Statement]:
+        """Those that its own code needs."""
+        return list(self._synthesiser.imports.values())
+
+    def module_class(self) -> str:
+        """The shortest name of `torch.nn.Module`."""
+        return self._synthesiser.reference(Definition("class", "torch.nn", "Module"))
+
+    def lines(self) -> list[Line]:
+        """In the order in which they ran, but what is given comes first."""
+        self._add(self._last(self._route.end), self._route.end)
+        return sorted(self._lines, key=lambda line: (0, 0) if line.is_given else (1, line.step.time))
+
+    def modes(self, time: int) -> str:
+        """The `with` items that held at this time, as far as they can matter."""
+        events = self.trace.events
+        modes = events.modes(events.last(self._route.end.frame) if time == events.end else time)
+        return modes if self._has_graph or "autocast" in modes else ""
+
+    def _last(self, end: Step) -> Statement:
+        program, node = self.program, end.node
+        if loss := self._route.loss:
+            call = build.expression("it.sum().backward()", it=self._variable(loss, "output"))
+            return cst.Expr(program.marks.put(call, program.mark(node)))
+        if isinstance(node, cst.Raise):
+            guard = program.parent[program.parent[node]]
+            if not isinstance(guard, cst.If):
+                raise Unwritable
+            test, body = self._value(self.trace.at(guard.test, end)), block([self._as_written(end)])
+            return program.marks.put(cst.If(test, body), program.mark(guard))
+        if (
+            not isinstance(node, Expression)
+            or is_target(program, node)
+            or node is getattr(program.parent[node], "target", None)
+        ):
+            statement = self._as_written(Step(program.statement_of(node), end.time, end.frame))
+            assert isinstance(statement, Statement)
+            return statement
+        own = next(
+            step.node
+            for step in reversed(self.trace.stack)
+            if program.mark(step.node).line or step is self.trace.stack[0]
+        )
+        written = program.copy(self._as_written(end))
+        assert isinstance(written, Expression)
+        return cst.Expr(written if program.mark(node).line else program.marks.put(written, program.mark(own)))
+
+    def _value(self, part: Step) -> Expression:
+        """An expression for an operand."""
+        source = self.trace.source(part)
+        while not self._has_graph and (inner := self.trace.passed_on(source)):
+            source = inner
+        source = self._route.shortcuts.get(source, source)
+        while source not in self._route.kept and self.program.mark(source.node).planted:
+            source = self.trace.source(self.trace.at(operands(operands(source.node)[0])[0], source))
+        is_named = isinstance(part.node, cst.Name | cst.Attribute) and not self.program.scopes.path(part.node)
+        if self._deserves_a_name(source, is_named=is_named, is_in_place=source is part):
+            name = self._variable(source, hint_for(part.node) if is_named else "")
+            self._add_effects(part, name)
+            return name
+        return self._made(source)
+
+    def _deserves_a_name(self, source: Step, *, is_named: bool, is_in_place: bool) -> bool:
+        value, node = source.value, source.node
+        if isinstance(node, cst.Assign | cst.AugAssign):
+            return True
+        if isinstance(value, Definition) or self.trace.items(source) or self.program.scopes.path(node):
+            return False
+        if source in self._route.kept:
+            return not is_in_place or isinstance(node, cst.Name)
+        if isinstance(value, Tensor | Array):
+            return not (is_in_place and self._is_from_nothing(source)) or is_input(self.trace, source)
+        if isinstance(value, Object):
+            return not is_in_place
+        return False
+
+    def _variable(self, step: Step, hint: str) -> cst.Name:
+        node, program = step.node, self.program
+        if step not in self._variables:
+            if isinstance(node, cst.Assign | cst.AugAssign) and step in self._route.kept:
+                self._variables[step] = self._changed(step, node)
+            elif step in self._route.kept and is_target(program, node) and not self.trace.loop_of(step):
+                self._variables[step] = self._unpacked(step)
+            else:
+                value, holder = self._made(step), program.parent[node]
+                target = holder.targets[0].target if isinstance(holder, cst.Assign) else None
+                is_better = (step in self._route.kept and tensors(step.value)) or hint in _VAGUE
+                name = (
+                    hint_for(target) if is_better and isinstance(target, cst.Name | cst.Attribute) else hint
+                )
+                name = self._variables[step] = self.names.new(self._plain(name, step))
+                self._add(build.assignment(name, value, program.marks.carry), step)
+                self._plant_extremes(name, value, step)
+        return cst.Name(self._variables[step])
+
+    def _plain(self, name: str, step: Step) -> str:
+        if isinstance(step.value, Object) and own_name(name) in _VAGUE:
+            return step.value.cls.name.rpartition(".")[2].lower()
+        return name.lstrip("_") or "x"
+
+    def _changed(self, step: Step, node: cst.Assign | cst.AugAssign) -> str:
+        """An assignment to an element, or an augmented one, goes on under the name of what it changes."""
+        target = operands(node)[0]
+        base = target.value if isinstance(target, cst.Subscript) else target
+        source = self.trace.source(self.trace.at(base, step))
+        name = self._variable(self._route.shortcuts.get(source, source), hint_for(base))
+        self._add(self._as_written(step, {base: name}), step)
+        return name.value
+
+    def _unpacked(self, step: Step) -> str:
+        statement = self.program.statement_of(step.node)
+        if (step.time, step.node) not in self._variables:
+            self._add(self._as_written(Step(statement, step.time, step.frame)), step, is_given=False)
+        return self._variables[step.time, step.node]
+
+    def _made(self, step: Step) -> Expression:
+        """The code that makes a step's value: its own on the route, and otherwise the least that will do."""
+        node, value, trace = step.node, step.value, self.trace
+        if items := trace.items(step):
+            return self._packed(value, [self._value(item) for item in items])
+        is_kept = step in self._route.kept
+        if (not operands(node) and not isinstance(node, cst.Name)) or self.program.scopes.path(node):
+            return self._expression(node)
+        if isinstance(value, Tensor) and not (
+            is_kept or is_input(trace, step) or self._is_from_nothing(step)
+        ):
+            return self._stand_in(step, value)
+        if loop := trace.loop_of(step):
+            return self._written(value) if _is_plain(value) else self._turn(step, loop)
+        if isinstance(value, Definition) and (function := self._function(step, value)):
+            return function
+        is_read = isinstance(node, cst.Name) or (isinstance(node, cst.Attribute) and not trace.inputs(step))
+        if value is not None and _is_plain(value) and (is_read or not is_kept) and not _is_literal(node):
+            return self._written(value)
+        if isinstance(node, cst.Name) and node not in self.program.scopes.variable:
+            return self._expression(node)
+        if isinstance(node, cst.Name | Comprehension | cst.Lambda) or last_name(node) == "super":
+            return self._written(value)
+        return self._expression(self._as_written(step))
+
+    def _as_written(self, step: Step, given: Changes | None = None) -> Node:
+        """The step's own code, around its operands' values."""
+        changes = dict(given or {})
+        for operand in operands(step.node):
+            if operand in changes:
+                continue
+            if is_target(self.program, operand) or (
+                isinstance(operand, cst.Subscript) and operand is getattr(step.node, "target", None)
+            ):
+                changes[operand] = self._target(operand, step, changes)
+            elif not self.program.scopes.path(operand):
+                changes[operand] = self.program.copy(self._value(self.trace.at(operand, step)))
+        return self.program.edit_node(
+            step.node, {old: new for old, new in changes.items() if old in operands(step.node)}
+        )
+
+    def _target(self, target: Node, step: Step, given: Changes) -> Node:
+        if isinstance(target, cst.Subscript):
+            return self._as_written(Step(target, step.time, step.frame), given)
+        if isinstance(target, cst.Name | cst.Attribute):
+            name = self._variables[step.time, target] = self.names.new(hint_for(target).lstrip("_") or "_")
+            return cst.Name(name)
+        return self.program.edit_node(
+            target, {part: self._target(part, step, {}) for part in operands(target)}
+        )
+
+    def _expression(self, node: Node) -> Expression:
+        if not isinstance(node, Expression):
+            raise Unwritable
+        return self.program.copy(node)
+
+    def _written(self, value: Value | None) -> Expression:
+        code = self._synthesiser.expression(_with_its_strings(value), "") if value else None
+        if code is None:
+            raise Unwritable
+        return self.program.marks.put(code, replace(self.program.mark(code), derived=False))
+
+    def _function(self, step: Step, value: Definition) -> Expression | None:
+        """A callback that never ran needs no body. A library's method needs its object."""
+        if value.module == "__main__" and value.form == "function":
+            named = (
+                f for f in self.program.find(cst.FunctionDef) if self.program.qualified_name(f) == value.name
+            )
+            if (
+                not any(self.trace.events.times(function.body) for function in named)
+                and "<lambda>" not in value.name
+            ):
+                return build.expression("lambda *args: None")
+        return (
+            self._written(value)
+            if isinstance(step.node, cst.Name) and step.node in self.program.scopes.variable
+            else None
+        )
+
+    def _packed(self, value: Value | None, items: list[Expression]) -> Expression:
+        assert isinstance(value, Container)
+        parts = {f"item{i}": item for i, item in enumerate(items)}
+        if value.form == "dict":
+            keys = (repr(key.value) for key in value.keys or ())
+            code = "{" + ", ".join(f"{key}: {name}" for key, name in zip(keys, parts, strict=True)) + "}"
+        else:
+            code = f"[{', '.join(parts)}]" if value.form == "list" else f"({', '.join(parts)},)"
+        return build.expression(code, self.program.marks.carry, **parts)
+
+    def _turn(self, step: Step, loop: cst.For | cst.CompFor) -> Expression:
+        """A loop's variable, as an item of what the loop goes over."""
+        if not isinstance(loop.target, cst.Name):
+            raise Unwritable
+        over = self.trace.at(loop.iter, step)
+        turn = sum(over.time < time < step.time for time in self.trace.events.times(step.node))
+        return build.expression(f"it[{turn}]", self.program.marks.carry, it=self._value(over))
+
+    def _stand_in(self, step: Step, tensor: Tensor) -> Expression:
+        ends = self.trace.range(step)
+        is_known = ends is not None and all(map(math.isfinite, ends)) and tensor.dtype != "bool"
+        facts = Statistics(ends[0], ends[1], 0, 1, whole=not tensor.floating) if ends and is_known else None
+        tensor = replace(tensor, statistics=facts, requires_grad=tensor.requires_grad and self._has_graph)
+        named = step if self.program.origin(step.node).line else self.trace.reader(step) or step
+        return stand_in(self.program, named.node, tensor, self._redactor)
+
+    def _plant_extremes(self, name: str, value: Expression, step: Step) -> None:
+        """A fault in the values may need one, as a logarithm needs a zero."""
+        mark = self.program.mark(value)
+        if mark.computed and mark.stands_for and self._cause.fault is FaultProperty.VALUES:
+            for code, note in edge_values(mark.stands_for, name, self._redactor):
+                plant = Mark(planted=True, is_usual=True, note=note.replace("in the real data", "there"))
+                self._add(self.program.marks.put(build.statement(code), plant), step)
+
+    def _is_from_nothing(self, step: Step) -> bool:
+        """As `torch.arange(24)` is."""
+        needs = self.trace.needs(step)
+        is_a_factory = isinstance(step.node, cst.Call) and bool(self.program.scopes.path(step.node.func))
+        is_empty = last_name(step.node) == "empty"
+        return (
+            is_a_factory
+            and not is_empty
+            and not any(tensors(each.value) or isinstance(each.value, Object | Array) for each in needs)
+        )
+
+    def _add_effects(self, part: Step, name: cst.Name) -> None:
+        """What was done to an object, and the state that a layer was found in."""
+        value = part.value
+        for effect in self.trace.effects(part):
+            if effect not in self._variables and last_name(effect.node) not in ("train", "eval"):
+                self._variables[effect] = name.value
+                self._add(cst.Expr(self._expression(self._as_written(effect))), effect)
+        if (
+            isinstance(value, Object)
+            and value.cls.is_layer
+            and value.serial
+            and name.value not in self._variables
+        ):
+            self._variables[name.value] = name.value
+            if state := self._synthesiser.state(value, with_mode=self._has_a_mode(value)):
+                self._add(build.statement(f"{name.value}{state}"), self.trace.source(part))
+
+    def _has_a_mode(self, layer: Object) -> bool:
+        return "Norm" in layer.cls.name or "Dropout" in layer.cls.name or layer.cls.module == "__main__"
+
+    def _add(self, statement: Node, step: Step, *, is_given: bool | None = None) -> None:
+        assert isinstance(statement, Statement)
+        names = {name.value for name in find(statement, cst.Name)} & self.names.given
+        if is_given is None:
+            starts_it = step in self._route.kept and (tensors(step.value) or step is self._route.end)
+            is_given = not starts_it and names.isdisjoint(self._on_the_route)
+        if not is_given:
+            self._on_the_route |= (
+                {name.value for name in find(operands(statement)[0], cst.Name)} & names
+                if isinstance(statement, cst.Assign)
+                else set()
+            )
+        self._lines.append(Line(statement, step, is_given, self.names.given))
+
+
+def _own_name(definition: Definition) -> str | None:
+    if definition.module == "__main__" and "." in definition.name:
+        raise Unwritable
+    return definition.name if definition.module == "__main__" else None
+
+
+def _with_its_strings(value: Value) -> Value:
+    """They come from the draft's own text, which the anonymiser has yet to see."""
+    if isinstance(value, Container):
+        return replace(value, items=tuple(map(_with_its_strings, value.items)))
+    return replace(value, torch_word=True) if isinstance(value, Atom) else value
+
+
+def _is_plain(value: Value | None) -> bool:
+    """Numbers, strings and arrays, as opposed to what only code can make."""
+    return value is not None and not any(
+        isinstance(leaf, Tensor | Object | Definition) for leaf in leaves(value)
+    )
+
+
+def _is_literal(node: Node) -> bool:
+    return not any(isinstance(part, cst.Name) for part in walk(node))
