@@ -74,7 +74,7 @@ class Pipeline:
         """If the fault comes with a stand-in for what other packages computed, a draft that keeps those."""
         drafter, budget = self._drafter, self._budget
         repro = located(draft.trial, draft.oracle, is_compiled=drafter.compiled, time_left=budget.left)
-        packages = computed_outside(repro.cause.inputs, drafter.program)
+        packages = computed_outside(repro.cause, drafter.program)
         if deeper := packages and draft_with(packages, draft, drafter, budget, self._journal):
             return deeper, located(
                 deeper.trial, deeper.oracle, is_compiled=drafter.compiled, time_left=budget.left

@@ -136,6 +136,8 @@ def _is_comparable(original: Record, stack: FailingStack, plan: Plan) -> bool:
 
 def _differ(original: Value, found: Value, tensors_too: bool) -> bool:
     match original, found:
+        case Atom(str(a), torch_word=True), Atom(str(b)):
+            return a != b
         case Atom(float() | str()), Atom(float() | str() | int()):
             return False  # rounded or blanked
         case Atom(a), Atom(b):

@@ -26,7 +26,7 @@ class Proof:
 def proofs(repro: Reproduction, time_left: float = math.inf) -> list[Proof]:
     """For the cures that were carried through the reduction or, if none holds, for those of a new search."""
     found = _passing(repro, repro.cause.cures)
-    if found or not repro.cause.cures:
+    if found or repro.cause.is_a_check:
         return found
     return _passing(repro, located(repro.trial, repro.oracle, time_left=time_left).cause.cures)
 

@@ -37,7 +37,7 @@ def findings(
     """
     found, cause, source = proofs(repro, budget.left), repro.cause, vocabulary.source
     is_whole = not (plan.partial or plan.file or source.marks.has_guesses)
-    is_whole = is_whole and cause.is_found and computed_outside(cause.inputs, source) is None
+    is_whole = is_whole and cause.is_found and computed_outside(cause, source) is None
     at_the_cause = (proof.cured for proof in found if is_whole and not proof.cure.is_symptom)
     return Findings(
         level=plan.level,

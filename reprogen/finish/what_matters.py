@@ -51,6 +51,8 @@ def matter(cure: Cure, repro: Reproduction, source: Program) -> Matter:
             fact, change = f"The call {_quoted(node)}", f"With `{cure.name}={cure.value}`"
         case cures.OutOfPlace():
             fact, change = f"{_quoted(node)} works in place", "Out of place"
+        case cures.Renamed():
+            fact, change = f"{_quoted(node)} has no gradient", f"With `{cure.name}`, which has one"
         case cures.Assigned():
             fact, change = f"The result of {_quoted(node)} is thrown away", "With it assigned"
         case cures.OneTurn():

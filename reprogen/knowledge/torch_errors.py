@@ -46,13 +46,15 @@ OUT_OF_RANGE = re.compile(r"out of (bounds|range)|between 0 and 1|Class values m
 BAD_VALUES = r"(?i)\b(nan|inf|finite|values?|between|definite|singular)\b"
 # The words that point to a faulty property, by its name in `oracle.fault`. The first that fits counts.
 FAULT_WORDS = {
-    "layout": r"contiguous|stride",
+    "layout": r"contiguous|size and stride",
     "gradient": r"grad|backward|graph|in-?place|\bleaf\b|finished reduction",
     "device": r"device|cuda",
     "dtype": r"dtype|scalar type|\b(Float|Double|Long|Half|BFloat16|Byte)(Tensor)?\b",
     "values": OUT_OF_RANGE.pattern,
     "shape": r"size|shape|dim|channel|length|elements|\b\dD\b|allocate",
 }
+POSITION = r"\b(dim|dimension|axis|at index|tensor number|argument|entry|output|element) #?\d+"  # no size
+WHOLE_NUMBERS = r"(?i)long|\bint|ind(ex|ices)"
 SHAPE_CLASH = r"\b(shape|size)s?\b.* match"
 IN_PLACE = r"(?i)\bin-?place"
 # Errors that lie in how the graph is wired, whatever the shapes along it.

@@ -137,6 +137,19 @@ class OutOfPlace(Edit):
 
 
 @dataclass(frozen=True, eq=False)
+class Renamed(Edit):
+    """Another function or method is called."""
+
+    name: str
+
+    def edited(self, node: Node, program: Program) -> Node | None:
+        match node:
+            case cst.Call(cst.Attribute() as method):
+                return node.with_changes(func=method.with_changes(attr=cst.Name(self.name)))
+        return node
+
+
+@dataclass(frozen=True, eq=False)
 class Converted(Edit):
     """A tensor gets one more call."""
 

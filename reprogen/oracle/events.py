@@ -8,7 +8,7 @@ from typing import Any
 import libcst as cst
 
 from ..child.tracer import UNSEEN
-from ..model import Atom, Definition, Object, Value, decoded
+from ..model import Atom, Definition, Object, Tensor, Value, decoded
 from ..syntax import build
 from ..syntax.calls import receiver
 from ..syntax.program import Program
@@ -162,6 +162,19 @@ class Events:
                 ):
                     found[self.first(owner)].append(time)
         return dict(found)
+
+    @cached_property
+    def wrapped(self) -> dict[int | None, int]:
+        """By tensor, when a library's function returned it as it came from a callback, as `checkpoint` does."""
+        calls = (call for call in self.program.find(cst.Call) if self.program.scopes.path(call.func))
+        times = sorted(time for call in calls for time in self.times(call) if self.called(time))
+        return {
+            first: time
+            for time in reversed(times)
+            if (first := self.first(time))
+            and self.called(time)[0] < first < time
+            and isinstance(self.value(time), Tensor)
+        }
 
     def _open_frames(self, stack: list[Node]) -> list[tuple[Node, int]]:
         """The failing stack's nodes, each with its frame. Empty if it failed in another process."""

@@ -10,7 +10,7 @@ from ..syntax.tree import Node
 from ..synth.edge_values import plain_values
 from .cause import Cause
 from .controls import can_be_passed, control
-from .cures import Cure, Eager, PlainValues, Replaced, Resized
+from .cures import Cure, Eager, OneTurn, PlainValues, Replaced, Resized
 from .fault import FaultProperty
 from .kinds.compiler import CompilerFailure
 from .oracle import Oracle
@@ -96,7 +96,7 @@ class _Search:
         return found
 
     def _can_be_passed(self, cure: Cure) -> bool:
-        return can_be_passed(self._trial, cure.changes(self._trial.program))
+        return not isinstance(cure, OneTurn) and can_be_passed(self._trial, cure.changes(self._trial.program))
 
     def _is_new(self, cure: Cure) -> bool:
         text = control(self._trial, cure)

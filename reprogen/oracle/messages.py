@@ -1,6 +1,7 @@
 """Read error messages: their first line, their numbers, and what stays the same from run to run."""
 
 import re
+from collections import Counter
 
 import click
 
@@ -61,6 +62,13 @@ def start_alike(one: str, other: str) -> bool:
 def numbers_in(text: str) -> list[int]:
     """The sizes and values in a text, in order, without the digits of `mat1`, `Conv2d` or `4D`."""
     return [int(digits) for digits in re.findall(r"(?:(?<![A-Za-z_\d])|(?<=\dx))\d+(?![\ddD])", text)]
+
+
+def clashing_sizes(text: str) -> list[int]:
+    """The sizes in a text, without the numbers of axes, and without those that both of two shapes have."""
+    counts = Counter(number for number in numbers_in(re.sub(torch_errors.POSITION, "", text)) if number)
+    once = [number for number, count in counts.items() if count == 1]
+    return once if len(once) > 1 else list(counts)
 
 
 def dtypes_in(text: str) -> set[str]:

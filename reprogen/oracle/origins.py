@@ -26,7 +26,7 @@ def carriers(trace: Trace, sizes: Set[int]) -> list[Step]:
     named = [(step, frozenset(sizes & set(shape_of(step)))) for step in given]
     pending = [pair for pair in named if pair[1]] or [(step, frozenset(shape_of(step))) for step in given]
     for step, wanted in pending:
-        inputs = [] if is_input(trace, step) else trace.inputs(step)
+        inputs = [] if is_input(trace, step) else trace.inputs(step, sizes_too=True)
         made = wanted - {size for each in inputs for size in shape_of(each)} - _numbers_given(trace, step)
         for each in inputs:
             shape = frozenset(shape_of(each))
@@ -40,7 +40,11 @@ def _numbers_given(trace: Trace, step: Step) -> set[object]:
     """To a call, or to the constructor of the layer that it calls."""
     needs = [each for each in trace.needs(step) if not isinstance(each.value, Tensor)]
     needs += [inner for each in needs if not isinstance(each.value, Atom) for inner in trace.needs(each)]
-    return {each.value.value for each in needs if isinstance(each.value, Atom) and not trace.inputs(each)}
+    return {
+        each.value.value
+        for each in needs
+        if isinstance(each.value, Atom) and not trace.inputs(each, sizes_too=True)
+    }
 
 
 def shape_of(step: Step) -> tuple[int, ...]:

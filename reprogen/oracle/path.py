@@ -11,7 +11,7 @@ from .cause import Cause
 from .cures import Converted, Cure, OneTurn, PlainValues, Replaced, Resized
 from .fault import FaultProperty
 from .kinds.mismatch import compares_results
-from .messages import numbers_in
+from .messages import clashing_sizes
 from .origins import carriers, is_input
 from .suspects import Case
 from .trace import Step, Trace
@@ -45,7 +45,7 @@ def held_by(cause: Cause, trace: Trace) -> set[Step]:
         return set(trace.slice)
     if _is_at_a_call(cause) or cause.fault is not FaultProperty.SHAPE:
         return set()
-    return set(carriers(trace, set(numbers_in(cause.message))))
+    return set(carriers(trace, set(clashing_sizes(cause.message))))
 
 
 def steps_of(cure: Cure, trace: Trace) -> list[Step]:
@@ -103,7 +103,9 @@ def _of_one_side(case: Case, trace: Trace) -> Iterator[Node]:
             and not isinstance(step.value, Tensor | None)
             and trace.is_effect(step)
         )
-        computes = isinstance(step.value, Tensor) and isinstance(step.node, cst.Call | cst.BinaryOperation)
+        computes = isinstance(step.value, Tensor) and isinstance(
+            step.node, cst.Call | cst.BinaryOperation | cst.UnaryOperation
+        )
         if is_an_effect or (computes and step.node not in shared and operands(step.node)):
             yield step.node
 

@@ -4,7 +4,7 @@ The cause may lie in that computation. A stand-in for what the code only read, s
 setting, hides none of the code.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 import libcst as cst
@@ -13,6 +13,7 @@ from ..model import Array, Atom, Definition, Object, Tensor, Value, is_model_par
 from ..syntax.program import Mark, Program
 from ..syntax.prune import is_target
 from ..syntax.tree import Comprehension, Node, find, last_name, operands, walk
+from .cause import Cause
 
 _CONVERSIONS = frozenset(
     """
@@ -22,17 +23,18 @@ _CONVERSIONS = frozenset(
 )
 
 
-def computed_outside(inputs: Iterable[Mark], original: Program) -> frozenset[str] | None:
-    """The packages with which the original computed any of these stand-ins; None if it only read them all."""
-    source = _Source(original)
-    computed = [mark for mark in inputs if not source.was_read(mark.origin)]
+def computed_outside(cause: Cause, original: Program) -> frozenset[str] | None:
+    """The packages with which the original computed any of the cause's inputs; None if it only read them all."""
+    source = _Source(original, is_strict=cause.is_a_check)
+    computed = [mark for mark in cause.inputs if not source.was_read(mark.origin)]
     nodes = [node for mark in computed if mark.origin and (node := source.nodes.get(mark.origin))]
     return frozenset(source.packages_behind(nodes)) if computed else None
 
 
 class _Source:
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, program: Program, *, is_strict: bool) -> None:
+        """If it `is_strict`, the method of any object computes, since that may be what a check is about."""
+        self._program, self._is_strict = program, is_strict
         self.nodes = {program.mark(node): node for node in program.parent}
         self._known: dict[Node, bool] = {}
 
@@ -52,6 +54,16 @@ class _Source:
             for call in (part for part in parts if isinstance(part, cst.Call)):
                 if any(_is_data(program.recorded(argument.value)) for argument in call.args):
                     yield from filter(None, [program.scopes.path(call.func).partition(".")[0]])
+            objects = (
+                value
+                for value in map(program.recorded, parts)
+                if isinstance(value, Object) and value.cls.role != "data"
+            )
+            yield from (
+                value.cls.module.partition(".")[0]
+                for value in objects
+                if is_model_part(value) or self._is_strict
+            )
             if any(isinstance(program.recorded(part), Array) for part in parts):
                 yield "numpy"
             for part in parts:
@@ -109,7 +121,11 @@ class _Source:
         given += [call.func.value] if isinstance(call.func, cst.Attribute) else []
         if last_name(call) in _CONVERSIONS:
             return given
-        takes_data = any(_is_data(program.recorded(part)) for part in given)
+        values = [program.recorded(part) for part in (*given, call.func)]
+        has_state = any(isinstance(each, Object) and each.cls.role != "data" for each in values)
+        takes_data = any(_is_data(each) or is_model_part(each) for each in values) or (
+            has_state and self._is_strict
+        )
         return None if takes_data or isinstance(value, Atom) else []
 
     @cached_property

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import libcst as cst
 
-from ..model import Atom, Object, Tensor, Value
+from ..model import Atom, Constant, Object, Tensor, Value, leaves
 from ..syntax.calls import receiver
 from ..syntax.prune import is_target
 from ..syntax.tree import Comprehension, Node, last_name, operands
@@ -99,13 +99,15 @@ class Trace:
             self._needs[step] = [each for each in dict.fromkeys(found) if each is not step]
         return self._needs[step]
 
-    def inputs(self, step: Step) -> list[Step]:
-        """The nearest tensors that it was computed from, weights apart."""
+    def inputs(self, step: Step, *, sizes_too: bool = False) -> list[Step]:
+        """The nearest tensors that it was computed from; by default not those that only gave their sizes."""
         found, pending = [], list(self.needs(step))
         for each in pending:
             if isinstance(each.value, Tensor):
                 found.append(each)
-            elif not isinstance(each.value, Object) or not each.value.cls.is_layer:
+            elif isinstance(each.value, Object) and each.value.cls.is_layer:
+                found += [given for given in self.needs(each) if isinstance(given.value, Tensor)]
+            elif sizes_too or not _is_a_size(each.value):
                 pending += [inner for inner in self.needs(each) if inner not in pending]
         return found
 
@@ -208,6 +210,10 @@ class Trace:
     def _handed_on(self, step: Step) -> Step | None:
         node, events = step.node, self.events
         first = events.first(step.time) if step.is_seen else None
+        if first is not None and (picked := self._picked_layer(step)):
+            return picked
+        if first is not None and (wrapped := events.wrapped.get(first, step.time + 1)) <= step.time:
+            return self.seen(wrapped) if wrapped < step.time else None
         if first is not None and first < step.time:
             return self.seen(first)
         if self.items(step) or self.program.scopes.path(node):
@@ -227,6 +233,24 @@ class Trace:
                 return self._chosen(step, node)
         is_own = step.is_seen and first is None and events.called(step.time)
         return self._result(events.called(step.time)[-1]) if is_own else None
+
+    def _picked_layer(self, step: Step) -> Step | None:
+        """A layer that was unpacked from a slice of others comes from that choice."""
+        if not (isinstance(step.value, Object) and step.value.cls.is_layer and self._picks):
+            return None
+        node = step.node
+        bound = self._field(step, node) if isinstance(node, cst.Attribute) else self._binding(step)
+        return bound if bound and self.program.statement_of(bound.node) in self._picks else None
+
+    @cached_property
+    def _picks(self) -> set[Node]:
+        return {
+            statement
+            for statement in self.program.find(cst.Assign)
+            if isinstance(statement.value, cst.Subscript)
+            and isinstance(statement.value.slice[0].slice, cst.Slice)
+            if isinstance(statement.targets[0].target, cst.Tuple)
+        }
 
     def _binding(self, step: Step) -> Step | None:
         variable, program = self.program.scopes.variable.get(step.node), self.program
@@ -316,6 +340,13 @@ class Trace:
         for frame in {self.events.function(frame): frame for frame in called}.values():
             if result := self._result(frame):
                 yield result
+
+
+def _is_a_size(value: Value | None) -> bool:
+    parts = list(leaves(value))
+    return bool(parts) and all(
+        isinstance(part, Constant) or (isinstance(part, Atom) and type(part.value) is int) for part in parts
+    )
 
 
 def operand_of(call: cst.Call, trace: Trace, step: Step) -> tuple[Step, bool] | None:

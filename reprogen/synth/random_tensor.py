@@ -11,6 +11,7 @@ from .redactor import Redactor
 
 # Inclusive. Two ints ask for whole numbers, in any dtype.
 Bounds = tuple[float, float]
+_IGNORED = -100  # a label, in a recording that does not say what else there is
 _DRAWS_PER_VALUE = 20  # with this many, chance draws both bounds
 
 
@@ -107,7 +108,7 @@ def _values(
     if tensor.dtype == "bool":
         return _drawn(tensor, shape, (0, 1)), False
     if not tensor.floating or (facts and facts.whole and len(shape) > 0):
-        code = _drawn(tensor, shape, _whole_range(facts, redactor, with_edge_values))
+        code = _drawn(tensor, shape, whole_range(facts, redactor, with_low=not with_edge_values))
         return (f"{code}.sort(descending=True).values", True) if facts and facts.descending else (code, False)
     bounded = facts is not None and facts.low >= 0
     code = _drawn(tensor, shape, (0.0, 1.0) if bounded else None)
@@ -135,7 +136,7 @@ def _sparse(tensor: Tensor, redactor: Redactor) -> str:
     """torch does not check the indices, so these keep their range even where it is wrong."""
     assert tensor.statistics
     count, rows = tensor.statistics.stored, tensor.shape[0]
-    low, high = _whole_range(tensor.statistics, redactor, with_edge_values=False)
+    low, high = whole_range(tensor.statistics, redactor)
     if tensor.statistics.high >= tensor.shape[1]:
         high = max(high, tensor.shape[1])
     columns = _drawn(Tensor((count,), "int64"), [str(count)], (low, high))
@@ -146,14 +147,16 @@ def _sparse(tensor: Tensor, redactor: Redactor) -> str:
     return f"torch.{tensor.layout}_tensor({indices}, torch.rand({count}), {tensor.shape}{options})"
 
 
-def _whole_range(facts: Statistics | None, redactor: Redactor, with_edge_values: bool) -> tuple[int, int]:
-    """Inclusive, and inside the recorded range: an extreme that matters is planted, never drawn."""
+def whole_range(
+    facts: Statistics | None, redactor: Redactor, *, with_low: bool = True, with_high: bool = False
+) -> tuple[int, int]:
+    """Inclusive, and inside the recorded range. A special value is planted, never drawn; so is an end left out."""
     if facts is None:
         return 0, 1
-    low, high = facts.usual or (int(facts.low), int(facts.high))
+    low, high = facts.usual or (0 if facts.low == _IGNORED < facts.high else int(facts.low), int(facts.high))
     if high - low >= 2:
-        high -= high == facts.high
-        low += low == facts.low and (with_edge_values or low < 0)
+        high -= high == facts.high and not with_high
+        low += low == facts.low and not with_low
     if high - low >= 100:
         low, high = int(two_digits(low, 1)), int(two_digits(high + 1, -1)) - 1
     if abs(low) >= 1000 or low > high:

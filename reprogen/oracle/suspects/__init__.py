@@ -8,8 +8,17 @@ OF_THE_DATA: tuple[Suspects, ...] = (data.earlier_shapes,)
 # The search ends with the first of these tiers that has a cure at the cause.
 TIERS: tuple[tuple[Suspects, ...], ...] = (
     (calls.graph_options, calls.in_place, calls.discarded_results, calls.needless_calls),
-    (tensors.conversions, sizes.other_sizes, sizes.other_input_sizes, calls.autocast),
-    (calls.later_turns, calls.effects, calls.flags, calls.other_calls, sizes.other_axes),
+    (tensors.conversions, calls.autocast, calls.breaks_in_the_graph),
+    (sizes.other_sizes, sizes.other_input_sizes),
+    (
+        calls.later_turns,
+        calls.effects,
+        sizes.other_uses,
+        calls.flags,
+        sizes.other_axes,
+        tensors.casts_of_inputs,
+    ),
+    (calls.other_calls,),
     (tensors.symptoms,),
 )
 

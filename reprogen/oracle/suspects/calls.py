@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import libcst as cst
 
 from ...knowledge import torch_errors
-from ...knowledge.torch_api import GRAPH_OPTIONS, MOVES
+from ...knowledge.torch_api import GRAPH_OPTIONS, MOVES, WITH_A_GRADIENT
 from ...model import Atom, Object, Tensor, is_model_part
 from ...syntax.calls import keywords, receiver
 from ...syntax.tree import Node, code_of, dotted, last_name
-from ..cures import Assigned, Cure, Dropped, LeftOut, OneTurn, OutOfPlace, WithOption
+from ..cures import Assigned, Cure, Dropped, LeftOut, OneTurn, OutOfPlace, Renamed, WithOption
 from ..fault import FaultProperty, differences
 from ..origins import is_finite
 from ..trace import Step, Trace, operand_of
@@ -20,7 +20,7 @@ from .case import Case
 def needless_calls(case: Case) -> Iterator[Cure]:
     """Leave out a call that changes the faulty property of a tensor on the way."""
     failing = case.trial.stack[-1]
-    if isinstance(failing, cst.Call) and last_name(failing) in MOVES and case.trial.tensor(receiver(failing)):
+    if isinstance(failing, cst.Call) and last_name(failing) in MOVES and receiver(failing):
         yield LeftOut(case.site(failing), is_argument=False, fault=FaultProperty.DEVICE)
     trace, faults = case.trace, [case.fault]
     faults += [FaultProperty.SHAPE] if torch_errors.OUT_OF_RANGE.search(case.message) else []
@@ -60,6 +60,8 @@ def _calls(case: Case, *, layers: bool) -> Iterator[tuple[Step, bool, list[Fault
 def _changed(trace: Trace, before: Step, after: Step) -> list[FaultProperty]:
     assert isinstance(before.value, Tensor) and isinstance(after.value, Tensor)
     changed = differences(before.value, after.value)
+    if after.value.requires_grad and FaultProperty.GRADIENT in changed:
+        changed.remove(FaultProperty.GRADIENT)  # to do without a graph would be an empty cure
     old, new = trace.range(before), trace.range(after)
     if old and new and is_finite(trace, before):
         leaves_a_range = (old[0] >= 0 and not new[0] >= 0) or (old[1] <= 1 < new[1])
@@ -100,6 +102,13 @@ def graph_options(case: Case) -> Iterator[Cure]:
             yield WithOption(case.site(call), name, value, fault=FaultProperty.GRADIENT)
 
 
+def breaks_in_the_graph(case: Case) -> Iterator[Cure]:
+    """Call a function that has a gradient in the place of its twin that has none."""
+    for step in case.steps if re.search(torch_errors.NO_GRADIENT, case.message) else ():
+        if isinstance(step.node, cst.Call) and (twin := WITH_A_GRADIENT.get(last_name(step.node))):
+            yield Renamed(case.site(step.node), twin, fault=FaultProperty.GRADIENT)
+
+
 def discarded_results(case: Case) -> Iterator[Cure]:
     """Keep the result of a method that was called as if it worked in place."""
     for statement in case.program.find(cst.Expr):
@@ -134,7 +143,7 @@ def effects(case: Case) -> Iterator[Cure]:
     calls = [s.value for s in case.program.find(cst.Expr) if s.value in trial.records and s not in trial.open]
     for call in sorted(calls, key=lambda call: -trial.records[call].time):
         is_of_the_model = isinstance(call, cst.Call) and is_model_part(trial.value(receiver(call)))
-        if is_of_the_model and case.fault is FaultProperty.GRADIENT:
+        if is_of_the_model and last_name(call) != "backward" and case.fault is FaultProperty.GRADIENT:
             yield Dropped(case.site(case.program.parent[call]), fault=case.fault)
 
 
@@ -142,5 +151,10 @@ def flags(case: Case) -> Iterator[Cure]:
     """Turn round a flag of a call on the way."""
     for step in case.steps:
         for name, flag in keywords(step.node).items() if isinstance(step.node, cst.Call) else ():
-            if (code := code_of(flag)) in ("True", "False") and name not in ("bias", "requires_grad"):
-                yield WithOption(case.site(step.node), name, code == "False", fault=case.fault)
+            value = case.trial.value(flag) or Atom({"True": True, "False": False}.get(code_of(flag)))
+            if (
+                isinstance(value, Atom)
+                and type(value.value) is bool
+                and name not in ("bias", "requires_grad")
+            ):
+                yield WithOption(case.site(step.node), name, not value.value, fault=case.fault)

@@ -11,7 +11,7 @@ from ...model import Tensor
 from ...syntax.tree import Node, find
 from ..cures import Cure, Site
 from ..fault import FaultProperty
-from ..messages import headline, numbers_in
+from ..messages import clashing_sizes, headline
 from ..origins import is_finite
 from ..trace import Step, Trace
 from ..trial import Trial
@@ -25,7 +25,7 @@ class Case:
         assert trial.outcome.error
         self.trial, self.program, self.trace = trial, trial.program, trace
         self.message = headline(trial.outcome.error.message)
-        self.quoted = list(dict.fromkeys(number for number in numbers_in(self.message) if number))
+        self.quoted = clashing_sizes(self.message)
         self.operands = trace.inputs(trace.failing) if trace else []
         self.fault = fault or self._likely_fault()
 
@@ -39,7 +39,11 @@ class Case:
             for name, words in torch_errors.FAULT_WORDS.items()
             if re.search(words, self.message, re.IGNORECASE)
         )
-        return next(named, FaultProperty.SHAPE if len(self.quoted) > 1 else FaultProperty.OTHER)
+        error = self.trial.outcome.error
+        is_of_shapes = len(self.quoted) > 1 or (
+            error and not error.is_own and re.search(r"\bshape\b", error.message)
+        )
+        return next(named, FaultProperty.SHAPE if is_of_shapes else FaultProperty.OTHER)
 
     @cached_property
     def steps(self) -> list[Step]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from ...model import Atom, Tensor
+from ...model import Atom, Definition, Tensor
 from ...syntax.calls import receiver
 from ...syntax.tree import Node, last_name, value_of, walk
 from ..cures import Cure, Replaced, Resized
@@ -39,6 +39,16 @@ def other_sizes(case: Case) -> Iterator[Cure]:
             found += [(1, step, int(each)) for each in (*scaled, *shifted) if each >= 1 and each == int(each)]
     for _, step, new in sorted(found, key=lambda each: each[0]):
         yield Replaced(case.site(step.node), new, fault=case.fault)
+
+
+def other_uses(case: Case) -> Iterator[Cure]:
+    """Change one use of a number that defines both of the sizes that clash."""
+    if (trace := case.trace) and case.fault is FaultProperty.SHAPE:
+        numbers = _numbers(case, trace)
+        reads = [read for read, source in trace.sources.items() if source in numbers]
+        for read, (old, new) in itertools.product(reads, _clashes(case, trace)):
+            if _number(read) == old and _is_given_to_a_library(case, read):
+                yield Replaced(case.site(read.node), new, fault=case.fault)
 
 
 def other_input_sizes(case: Case) -> Iterator[Cure]:
@@ -103,7 +113,7 @@ def _clashes(case: Case, trace: Trace) -> Iterator[tuple[int, int]]:
     sizes = {size for step in case.operands for size in shape_of(step)[1:]}
     for layer in (each for each in trace.needs(trace.failing) if not isinstance(each.value, Tensor)):
         sizes |= {_number(step) for step in trace.behind(layer)[:32]}
-    for wanted in (*tops, *lengths):
+    for wanted in sorted({*tops, *lengths}):
         for size in sorted((size for size in sizes if 1 < size < wanted), reverse=True)[:2]:
             yield from [(size, wanted), *([(wanted, size)] if wanted in lengths else [])]
 
@@ -116,13 +126,21 @@ def _numbers(case: Case, trace: Trace) -> dict[Step, int]:
         step: number
         for step, number in numbers.items()
         if not (
-            trace.inputs(step)
+            trace.inputs(step, sizes_too=True)
             or isinstance(case.program.parent[step.node], is_an_index)
             or trace.loop_of(step)
         )
         if isinstance(step.node, cst.BaseExpression) and (step.is_seen or isinstance(step.node, cst.Integer))
         if not isinstance(case.program.parent[step.node], cst.Param) or isinstance(step.node, cst.Integer)
     }
+
+
+def _is_given_to_a_library(case: Case, read: Step) -> bool:
+    parent = case.program.parent.get(read.node)
+    call = case.program.parent[parent] if isinstance(parent, cst.Arg) else None
+    callee = case.trial.value(call.func) if isinstance(call, cst.Call) else None
+    is_a_read = isinstance(read.node, cst.Name | cst.Attribute) and case.is_users(read.node)
+    return is_a_read and isinstance(callee, Definition) and callee.module != "__main__"
 
 
 def _number(step: Step) -> int:

@@ -24,7 +24,9 @@ def conversions(case: Case) -> Iterator[Cure]:
         tensor = operand.value
         assert trace and isinstance(tensor, Tensor)
         for fault, call in _conversions(case, tensor):
-            if fault is FaultProperty.SHAPE:
+            if fault is FaultProperty.SHAPE or (
+                call == ".long()" and not re.search(torch_errors.WHOLE_NUMBERS, case.message)
+            ):
                 continue
             first = _in_the_program(case, origin(trace, operand, lambda step: _is_alike(step, tensor, fault)))  # noqa: B023
             is_mended_there = fault is not FaultProperty.VALUES or (first and is_input(trace, first))
@@ -34,6 +36,13 @@ def conversions(case: Case) -> Iterator[Cure]:
         if trace and is_input(trace, step) and isinstance(step.value, Tensor):
             for call in _other_axes(step.value, [each.value for each in case.operands if each is not step]):
                 yield Converted(case.site(step.node), call, fault=FaultProperty.SHAPE)
+
+
+def casts_of_inputs(case: Case) -> Iterator[Cure]:
+    """A library may go by the dtype of an input, and then fail over a shape."""
+    for step in case.operands:
+        if case.trace and is_input(case.trace, step) and getattr(step.value, "dtype", "") == "int64":
+            yield Converted(case.site(step.node), ".float()", fault=FaultProperty.DTYPE)
 
 
 def symptoms(case: Case) -> Iterator[Cure]:
@@ -58,7 +67,11 @@ def _conversions(
         yield FaultProperty.LAYOUT, ".contiguous()"
     for device in sorted({"cpu", *(kind.device for kind in seen)} - {tensor.device}):
         yield FaultProperty.DEVICE, f'.to("{device}")'
-    if tensor.requires_grad and case.fault is FaultProperty.GRADIENT:
+    if (
+        tensor.requires_grad
+        and case.fault is FaultProperty.GRADIENT
+        and not re.search(torch_errors.WIRING, case.message)
+    ):
         yield FaultProperty.GRADIENT, ".detach()"
     if case.fault in (FaultProperty.VALUES, FaultProperty.OTHER) and tensor.dtype != "bool":
         yield FaultProperty.VALUES, ".nan_to_num().clamp(0, 1)" if tensor.floating else ".clamp(0, 1)"

@@ -83,6 +83,9 @@ PASSES: tuple[Pass, ...] = (
     inputs.lift_inputs,
     inputs.simplify_inputs,
     variables.merge_temporaries,
+    variables.forward_copies,
+    variables.merge_imports,
+    expressions.drop_neutral_operands,
     delete.drop_declarations,
 )
 # Their candidates keep unused assignments, which may matter for their effects.
@@ -90,5 +93,6 @@ CAUTIOUS: tuple[Pass, ...] = (delete.delete_single_statements,)
 # These run whatever the time, and need not make the program smaller.
 FINISHING: tuple[Pass, ...] = (
     inputs.randomise_real_values,
+    inputs.restore_ranges,
     variables.name_inputs,
 )

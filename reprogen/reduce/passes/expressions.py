@@ -10,10 +10,14 @@ from ...oracle.fault import FaultProperty
 from ...oracle.judge import agree
 from ...syntax import build
 from ...syntax.prune import is_target
-from ...syntax.tree import Comprehension, Expression, Node, Proposal, last_name, operands
+from ...syntax.tree import Comprehension, Expression, Node, Proposal, code_of, last_name, operands
 from ..subject import Subject
 
 _MAX_PARTS = 4
+_NEUTRAL: dict[type, tuple[str, str]] = {
+    **{cst.Add: ("0", "0"), cst.Subtract: ("", "0")},
+    **{cst.Multiply: ("1", "1"), cst.FloorDivide: ("", "1")},
+}
 
 
 def unwrap_expressions(subject: Subject) -> Iterator[Proposal]:
@@ -56,6 +60,14 @@ def _looks(record: Record) -> object:
     if record.kinds:
         return {(kind.shape, kind.dtype, kind.contiguous) for kind in record.kinds}
     return record.value, record.changed and record.earlier
+
+
+def drop_neutral_operands(subject: Subject) -> Iterator[Proposal]:
+    """Replace `0 + n`, `n - 0` and `1 * n` by `n`."""
+    for node in subject.program.find(cst.BinaryOperation):
+        left, right = _NEUTRAL.get(type(node.operator), ("", ""))
+        if code_of(node.left) == left or code_of(node.right) == right:
+            yield {node: node.right if code_of(node.left) == left else node.left}
 
 
 def sum_the_loss(subject: Subject) -> Iterator[Proposal]:

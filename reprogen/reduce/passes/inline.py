@@ -144,11 +144,7 @@ def _may_leave_its_class(subject: Subject, sites: list[CallSite]) -> bool:
     held = {a.attr.value for a in find(cls, cst.Attribute) if dotted(a.value) == "self"} - {"register_buffer"}
     is_trivial = not held and len(statements(function.body)) == 1
     is_large = len(held) > _MAX_LOOSE_LAYERS or len(statements(cls.body)) > 2
-    if (
-        is_large
-        or (cls in program.ancestors(subject.failing) and not is_trivial)
-        or function in subject.homes_of_cures
-    ):
+    if is_large or (cls in program.ancestors(subject.failing) and not is_trivial):
         return False
     variable = program.scopes.variable.get(sites[0].call.func)
     only_called = variable is not None and set(variable.reads) == {site.call.func for site in sites}

@@ -11,10 +11,11 @@ from ...model import VALUES_FILE, Atom, Statistics, Tensor
 from ...oracle.fault import FaultProperty
 from ...oracle.trial import tensor_operands
 from ...syntax import build
+from ...syntax.calls import positional
 from ...syntax.names import renamed
 from ...syntax.program import Mark
-from ...syntax.tree import Changes, Expression, Node, Proposal, code_of, last_name, walk
-from ...synth.random_tensor import random_tensor
+from ...syntax.tree import Changes, Expression, Node, Proposal, code_of, find, last_name, walk
+from ...synth.random_tensor import random_tensor, whole_range
 from ..stand_ins import stand_in
 from ..subject import Subject
 
@@ -131,6 +132,28 @@ def simplify_inputs(subject: Subject) -> Iterator[Proposal]:
                     )
                     mark = replace(mark, unscaled=mark.unscaled if " * " in code else "")
                     yield {node: subject.program.marks.put(build.expression(code), mark)}
+
+
+def restore_ranges(subject: Subject) -> Iterator[Proposal]:
+    """Draw labels from their whole real range, which a draft narrows to plant its ends."""
+    for node in subject.program.parent:
+        tensor = subject.program.mark(node).stands_for
+        if (
+            not (tensor and tensor.statistics and tensor.statistics.whole)
+            or subject.program.mark(node).computed
+        ):
+            continue
+        for draw in (call for call in find(node, cst.Call) if last_name(call) == "randint"):
+            limits = positional(draw)[:-1]
+            drawn = [0, *(int(code_of(limit)) for limit in limits)][-2:]
+            for with_high in (False,) if _has_a_plant(subject, node) else (True, False):
+                low, high = whole_range(tensor.statistics, subject.redactor, with_high=with_high)
+                if low < drawn[0] or high >= drawn[1]:
+                    ends = [
+                        build.argument(build.expression(str(end)))
+                        for end in ([low, high + 1] if low else [high + 1])
+                    ]
+                    yield {draw: draw.with_changes(args=[*ends, *draw.args[len(limits) :]])}
 
 
 def _has_a_plant(subject: Subject, node: Node) -> bool:

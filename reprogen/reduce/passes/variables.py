@@ -7,8 +7,8 @@ import libcst as cst
 
 from ...syntax import build
 from ...syntax.names import is_free, is_numbered, own_name, renamed
-from ...syntax.scopes import Variable
-from ...syntax.tree import Changes, Node, Proposal, dotted, find, statements
+from ...syntax.scopes import Variable, import_parts
+from ...syntax.tree import Changes, Import, Node, Proposal, dotted, find, statements
 from ..subject import Subject
 
 
@@ -54,6 +54,39 @@ def _merged(subject: Subject, target: Node, source: Node) -> Changes:
     is_better = not _is_a_working_name(new) or is_numbered(old.name)
     loser, winner = (old, new) if takes_over and is_better else (new, old)
     return renamed(subject.program, loser, winner.name)
+
+
+def forward_copies(subject: Subject) -> Iterator[Proposal]:
+    """Drop `a = b`, and read `b` in the next statement."""
+    program, variable_of = subject.program, subject.program.scopes.variable
+    for block in (program.tree, *program.find(cst.IndentedBlock)):
+        for statement, following in itertools.pairwise(statements(block)):
+            match statement:
+                case cst.Assign([cst.AssignTarget(cst.Name() as target)], cst.Name() as source) if (
+                    source in variable_of
+                ):
+                    variable = variable_of[target]
+                    reads = [read for read in find(following, cst.Name) if read in variable.reads]
+                    if (
+                        reads
+                        and not set(reads) & set(variable.writes)
+                        and isinstance(following, cst.BaseSmallStatement)
+                    ):
+                        yield {statement: None} | {read: cst.Name(source.value) for read in reads}
+
+
+def merge_imports(subject: Subject) -> Iterator[Proposal]:
+    """Use one name for a module that is imported under two."""
+    first: dict[str, Variable] = {}
+    imports = [
+        s
+        for s in statements(subject.program.tree)
+        if isinstance(s, Import) and s in subject.program.scopes.variable
+    ]
+    for statement in sorted(imports, key=lambda s: -len(import_parts(s)[0])):
+        variable = subject.program.scopes.variable[statement]
+        if (kept := first.setdefault(import_parts(statement)[1], variable)) is not variable:
+            yield {statement: None} | {read: cst.Name(kept.name) for read in variable.reads}
 
 
 def merge_temporaries(subject: Subject) -> Iterator[Proposal]:

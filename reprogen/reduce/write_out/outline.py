@@ -2,45 +2,62 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import libcst as cst
 
-from ...model import Object, Tensor, is_model_part, tensors
+from ...model import Object, Tensor, Value, is_model_part, tensors
 from ...syntax import build
 from ...syntax.names import own_name
-from ...syntax.tree import Changes, Statement, block, find, last_name, operands
+from ...syntax.tree import Changes, Statement, block, find, last_name
 from .routes import Route
 from .writer import Line, Writer
+
+_FEW = 3  # lines, which need no class around them
 
 
 def outlined(lines: list[Line], route: Route, writer: Writer) -> list[Statement]:
     """The top-level statements."""
     _reuse_names(lines, writer)
-    events, frame = writer.trace.events, route.start.frame
-    function, caller = events.function(frame), writer.trace.caller(frame) if frame else None
-    if not (isinstance(function, cst.FunctionDef) and caller and writer.program.mark(function).line):
-        return _in_their_modes(lines, writer, "")
-    given = [
-        events.value(time)
-        for param in find(function.params, cst.Param)
-        if (time := events.latest(param.name, caller.time, frame))
+    for frame in _frames(lines, route, writer):
+        function, caller = writer.trace.events.function(frame), writer.trace.caller(frame)
+        assert isinstance(function, cst.FunctionDef) and caller
+        given = _arguments(frame, writer)
+        cls = writer.program.class_of(function)
+        is_a_layer = bool(cls and given) and isinstance(given[0], Object) and given[0].cls.is_layer
+        inside = [line for line in lines if frame < line.step.time <= caller.time and not line.is_given]
+        if inside and not (cls and function.decorators) and (is_a_layer or any(map(tensors, given))):
+            return _Outline(lines, inside, writer, function).statements(cls, is_a_layer, writer.modes(frame))
+    return _in_their_modes(lines, writer, "")
+
+
+def _frames(lines: list[Line], route: Route, writer: Writer) -> Iterator[int]:
+    """The call that holds the cause; for one in data or in a constructor, the layer that most of the way is in."""
+    trace, events = writer.trace, writer.trace.events
+
+    def computes(frame: int) -> bool:
+        function = events.function(frame)
+        is_own = isinstance(function, cst.FunctionDef) and bool(writer.program.mark(function).line)
+        return (
+            is_own and last_name(getattr(function, "name", None)) != "__init__" and bool(trace.caller(frame))
+        )
+
+    if computes(route.start.frame) and not writer.program.mark(route.start.node).origin:
+        yield route.start.frame
+    layers = [
+        step.frame
+        for step in reversed(trace.stack)
+        if computes(step.frame) and is_model_part(next(iter(_arguments(step.frame, writer)), None))
     ]
-    cls = writer.program.class_of(function)
-    is_a_layer = bool(cls and given) and isinstance(given[0], Object) and given[0].cls.is_layer
-    during = [line for line in lines if frame < line.step.time <= caller.time]
-    inside = [line for line in during if not line.is_given] if function.name.value != "__init__" else []
-    has_the_cause = route.start in (line.step for line in lines) or any(
-        line.step.frame == frame for line in during
-    )
-    if (
-        not has_the_cause
-        or (function.decorators and cls)
-        or not (is_a_layer or (inside and any(map(tensors, given))))
-    ):
-        return _in_their_modes(lines, writer, "")
-    return _Outline(lines, inside, writer, function).statements(cls, is_a_layer, during, writer.modes(frame))
+    lengths = {frame: sum(line.step.time > frame and not line.is_given for line in lines) for frame in layers}
+    yield from (frame for frame in layers if _FEW < lengths[frame] == max(lengths.values()))
+
+
+def _arguments(frame: int, writer: Writer) -> list[Value]:
+    events = writer.trace.events
+    params = find(getattr(events.function(frame), "params", cst.Parameters()), cst.Param)
+    return [events.value(time) for param in params if (time := events.latest(param.name, events.end, frame))]
 
 
 class _Outline:
@@ -49,14 +66,12 @@ class _Outline:
     ) -> None:
         self._lines, self._inside, self._writer, self._name = lines, inside, writer, function.name.value
 
-    def statements(
-        self, cls: cst.ClassDef | None, is_a_layer: bool, during: list[Line], modes: str
-    ) -> list[Statement]:
+    def statements(self, cls: cst.ClassDef | None, is_a_layer: bool, modes: str) -> list[Statement]:
         lines, inside, names = self._lines, self._inside, self._writer.names
-        built = self._built(during) if is_a_layer else []
+        built = self._built() if is_a_layer else []
         if not (inside or built):
             return _in_their_modes(lines, self._writer, "")
-        fields = [name for line in built for name in _written(line)]
+        fields = [name for line in built for name in line.written]
         instance = (
             names.new(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", own_name(cls.name.value)).lower()) if cls else ""
         )
@@ -81,7 +96,7 @@ class _Outline:
             self._writer.call_modes[calls[inside[-1]].statement] = modes
         rest = [calls.get(line, line) for line in lines if line in calls or line not in (*built, *inside)]
         if making:
-            at = next(i for i, line in enumerate(rest) if instance in _read(line))
+            at = next(i for i, line in enumerate(rest) if instance in line.read)
             rest.insert(
                 min(at, sum(line.is_given for line in rest)),
                 replace(rest[at], statement=making, is_given=True),
@@ -92,20 +107,20 @@ class _Outline:
             members = [header.with_changes(body=block(members))]
         return [*members, *_in_their_modes(rest, self._writer, "")]
 
-    def _built(self, during: list[Line]) -> list[Line]:
-        """The layers and weights that the method uses, or that the constructor made, and what is done to them."""
-        used = {name for line in self._inside or during for name in (*_read(line), *_written(line))}
-        parts = [line for line in self._lines if _is_a_part(line) and not used.isdisjoint(_written(line))]
-        names = {name for line in parts for name in _written(line)}
+    def _built(self) -> list[Line]:
+        """The layers and weights that the method uses, and what is done to them."""
+        used = {name for line in self._inside for name in (*line.read, *line.written)}
+        parts = [line for line in self._lines if _is_a_part(line) and not used.isdisjoint(line.written)]
+        names = {name for line in parts for name in line.written}
         effects = [
-            line for line in self._lines if line.is_given and not _written(line) and names & set(_read(line))
+            line for line in self._lines if line.is_given and not line.written and names & set(line.read)
         ]
         return [line for line in self._lines if line in parts or line in effects]
 
     def _method(self, name: str, instance: str, is_a_layer: bool, modes: str) -> tuple[Statement, Statement]:
         inside, lines = self._inside, self._lines
         params = [each for each in _free(inside) if each != "self"]
-        made = {each for line in inside for each in _written(line)}
+        made = {each for line in inside for each in line.written}
         results = ", ".join(each for each in _free(lines[lines.index(inside[-1]) + 1 :]) if each in made)
         last = inside[-1].statement
         if results:
@@ -172,14 +187,12 @@ def _in_their_modes(lines: Iterable[Line], writer: Writer, around: str) -> list[
 
 def _reuse_names(lines: list[Line], writer: Writer) -> None:
     """A tensor takes the name of an earlier one that had the same name in the source, and is no longer read."""
-    last_read = {name: at for at, line in enumerate(lines) for name in _read(line)}
+    last_read = {name: at for at, line in enumerate(lines) for name in line.read}
     holders: dict[str, str] = {}  # for each name that stays, the variable that has it now
     names: dict[str, str] = {}
     for at, line in enumerate(lines):
         for name in (
-            _written(line)
-            if not (_is_a_part(line) or (line.is_given and not tensors(line.step.value)))
-            else ()
+            line.written if not (_is_a_part(line) or (line.is_given and not tensors(line.step.value))) else ()
         ):
             free = (
                 n
@@ -201,26 +214,11 @@ def _rename(line: Line, names: Mapping[str, str], writer: Writer) -> None:
     line.statement = writer.program.edit_node(line.statement, changes)
 
 
-def _written(line: Line) -> list[str]:
-    return [name.value for name in _targets(line)]
-
-
-def _targets(line: Line) -> list[cst.Name]:
-    target = operands(line.statement)[0] if isinstance(line.statement, cst.Assign) else None
-    return find(target, cst.Name) if isinstance(target, cst.Name | cst.Tuple | cst.List) else []
-
-
-def _read(line: Line) -> list[str]:
-    """Of the writer's own variables."""
-    names = (name.value for name in find(line.statement, cst.Name) if name not in _targets(line))
-    return [name for name in names if name in line.own]
-
-
 def _free(lines: list[Line]) -> list[str]:
     """The variables that these lines read before they write them."""
     found: dict[str, None] = {}
     written: set[str] = set()
     for line in lines:
-        found |= dict.fromkeys(name for name in _read(line) if name not in written)
-        written.update(_written(line))
+        found |= dict.fromkeys(name for name in line.read if name not in written)
+        written.update(line.written)
     return list(found)

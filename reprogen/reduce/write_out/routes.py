@@ -30,9 +30,15 @@ def routes(trace: Trace, cause: Cause) -> Iterator[Route]:
     """From the last time that the cause ran, and then from every time; each with shortcuts first."""
     end = next((step for step in trace.stack if last_name(step.node) in ("backward", "grad")), trace.failing)
     each = [steps for cure in cause.cures if (steps := _forward(steps_of(cure, trace), trace, end))]
-    choices = [tuple(steps[-1] for steps in each), tuple(step for steps in each for step in steps)]
+    every = tuple(step for steps in each for step in steps)
+    choices = [tuple({step.node: step for step in every}.values()), every]
     for starts in dict.fromkeys(choices) if each else ():
         roots = {*held_by(cause, trace), *(step for start in starts for step in _around(start, trace, cause))}
+        roots |= {
+            step
+            for step in trace.slice
+            if any(site.holds(trace.program, step.node) for site in cause.anchors)
+        }
         route = Route(starts[0], end, trace.ahead(roots) | {end})
         if last_name(end.node) == "backward" and cause.fault is not FaultProperty.VALUES:
             later = sorted(route.kept, key=lambda step: step.time)

@@ -8,6 +8,7 @@ import libcst as cst
 
 from ...model import Array, Atom, Container, Definition, Object, Statistics, Tensor, Value, leaves, tensors
 from ...oracle.cause import Cause
+from ...oracle.cures import LeftOut
 from ...oracle.fault import FaultProperty
 from ...oracle.origins import is_input
 from ...oracle.trace import Step, Trace
@@ -46,6 +47,22 @@ class Line:
     is_given: bool  # it makes something that the route needs, and is no part of it
     own: Set[str]  # the names of the writer's variables
 
+    @property
+    def written(self) -> list[str]:
+        """The variables that it assigns."""
+        return [name.value for name in self._targets]
+
+    @property
+    def read(self) -> list[str]:
+        """The writer's variables that it reads."""
+        names = (name.value for name in find(self.statement, cst.Name) if name not in self._targets)
+        return [name for name in names if name in self.own]
+
+    @property
+    def _targets(self) -> list[cst.Name]:
+        target = operands(self.statement)[0] if isinstance(self.statement, cst.Assign) else None
+        return find(target, cst.Name) if isinstance(target, cst.Name | cst.Tuple | cst.List) else []
+
 
 class Writer:
     """Writes one route."""
@@ -73,7 +90,16 @@ class Writer:
     def lines(self) -> list[Line]:
         """In the order in which they ran, but what is given comes first."""
         self._add(self._last(self._route.end), self._route.end)
-        return sorted(self._lines, key=lambda line: (0, 0) if line.is_given else (1, line.step.time))
+        needed_at: dict[
+            str, int
+        ] = {}  # a literal has the time of the call that it is given to, which ends late
+        times = {}
+        for line in reversed(self._lines):
+            times[line] = min(
+                [line.step.time, *(needed_at.get(name, line.step.time) for name in line.written)]
+            )
+            needed_at |= {name: min(times[line], needed_at.get(name, times[line])) for name in line.read}
+        return sorted(self._lines, key=lambda line: (not line.is_given, times[line]))
 
     def modes(self, time: int) -> str:
         """The `with` items that held at this time, as far as they can matter."""
@@ -174,7 +200,11 @@ class Writer:
     def _unpacked(self, step: Step) -> str:
         statement = self.program.statement_of(step.node)
         if (step.time, step.node) not in self._variables:
-            self._add(self._as_written(Step(statement, step.time, step.frame)), step, is_given=False)
+            self._add(
+                self._as_written(Step(statement, step.time, step.frame)),
+                step,
+                is_on_the_route=bool(tensors(step.value)),
+            )
         return self._variables[step.time, step.node]
 
     def _made(self, step: Step) -> Expression:
@@ -193,7 +223,9 @@ class Writer:
             return self._written(value) if _is_plain(value) else self._turn(step, loop)
         if isinstance(value, Definition) and (function := self._function(step, value)):
             return function
-        is_read = isinstance(node, cst.Name) or (isinstance(node, cst.Attribute) and not trace.inputs(step))
+        is_read = isinstance(node, cst.Name) or (
+            isinstance(node, cst.Attribute) and not trace.inputs(step, sizes_too=True)
+        )
         if value is not None and _is_plain(value) and (is_read or not is_kept) and not _is_literal(node):
             return self._written(value)
         if isinstance(node, cst.Name) and node not in self.program.scopes.variable:
@@ -240,21 +272,16 @@ class Writer:
         return self.program.marks.put(code, replace(self.program.mark(code), derived=False))
 
     def _function(self, step: Step, value: Definition) -> Expression | None:
-        """A callback that never ran needs no body. A library's method needs its object."""
-        if value.module == "__main__" and value.form == "function":
-            named = (
-                f for f in self.program.find(cst.FunctionDef) if self.program.qualified_name(f) == value.name
-            )
-            if (
-                not any(self.trace.events.times(function.body) for function in named)
-                and "<lambda>" not in value.name
-            ):
-                return build.expression("lambda *args: None")
-        return (
-            self._written(value)
-            if isinstance(step.node, cst.Name) and step.node in self.program.scopes.variable
-            else None
-        )
+        """A callback off the route needs no body. A library's method needs its object."""
+        is_a_method = value.module == "__main__" and value.form == "function" and "." in value.name
+        if (
+            is_a_method
+            and step not in self._route.kept
+            and isinstance(self.program.parent[step.node], cst.Arg)
+        ):
+            return build.expression("lambda *args: None")
+        is_a_variable = isinstance(step.node, cst.Name) and step.node in self.program.scopes.variable
+        return self._written(value) if is_a_variable else None
 
     def _packed(self, value: Value | None, items: list[Expression]) -> Expression:
         assert isinstance(value, Container)
@@ -285,7 +312,8 @@ class Writer:
     def _plant_extremes(self, name: str, value: Expression, step: Step) -> None:
         """A fault in the values may need one, as a logarithm needs a zero."""
         mark = self.program.mark(value)
-        if mark.computed and mark.stands_for and self._cause.fault is FaultProperty.VALUES:
+        is_made_here = isinstance(self._cause.cures[0], LeftOut) and self._cause.fault is FaultProperty.VALUES
+        if mark.computed and mark.stands_for and is_made_here:
             for code, note in edge_values(mark.stands_for, name, self._redactor):
                 plant = Mark(planted=True, is_usual=True, note=note.replace("in the real data", "there"))
                 self._add(self.program.marks.put(build.statement(code), plant), step)
@@ -317,23 +345,20 @@ class Writer:
             self._variables[name.value] = name.value
             if state := self._synthesiser.state(value, with_mode=self._has_a_mode(value)):
                 self._add(build.statement(f"{name.value}{state}"), self.trace.source(part))
+            built = self.trace.events.objects[value.serial]
+            if self._has_graph and built.has_parameters and not built.trainable:
+                self._add(build.statement(f"{name.value}.requires_grad_(False)"), self.trace.source(part))
 
     def _has_a_mode(self, layer: Object) -> bool:
         return "Norm" in layer.cls.name or "Dropout" in layer.cls.name or layer.cls.module == "__main__"
 
-    def _add(self, statement: Node, step: Step, *, is_given: bool | None = None) -> None:
+    def _add(self, statement: Node, step: Step, *, is_on_the_route: bool = False) -> None:
         assert isinstance(statement, Statement)
-        names = {name.value for name in find(statement, cst.Name)} & self.names.given
-        if is_given is None:
-            starts_it = step in self._route.kept and (tensors(step.value) or step is self._route.end)
-            is_given = not starts_it and names.isdisjoint(self._on_the_route)
-        if not is_given:
-            self._on_the_route |= (
-                {name.value for name in find(operands(statement)[0], cst.Name)} & names
-                if isinstance(statement, cst.Assign)
-                else set()
-            )
-        self._lines.append(Line(statement, step, is_given, self.names.given))
+        line = Line(statement, step, is_given=False, own=self.names.given)
+        starts_it = step in self._route.kept and (tensors(step.value) or step is self._route.end)
+        line.is_given = not (starts_it or is_on_the_route) and self._on_the_route.isdisjoint(line.read)
+        self._on_the_route.update(() if line.is_given else line.written)
+        self._lines.append(line)
 
 
 def _own_name(definition: Definition) -> str | None:
