@@ -24,7 +24,7 @@ from .outside import Outside
 from .plan import Plan, Steps
 from .planner import Planner
 from .repair import has_other_shapes, next_cuts
-from .seeds import draws, seeded_to_fail
+from .seeds import draws, seeded_to_fail, unseeded
 
 _MAX_REPAIRS = 30
 _SEEDS = 4
@@ -206,11 +206,11 @@ class _Search:
 
     def _up_to_chance(self, trial: Trial) -> Trial | None:
         """The trial under a target without the numbers that the seed decides, as a drawn index is."""
-        errors = [run.outcome.error for run in self._oracle.repeat(trial.program, range(_SEEDS))]
+        errors = [run.outcome.error for run in self._oracle.repeat(unseeded(trial.program), range(_SEEDS))]
         loose = replace(
             self._oracle, target=self._oracle.target.varying_as([error for error in errors if error])
         )
-        if not (loose.fails(trial.outcome) and self._place.is_reached(trial) and draws(trial.program)):
+        if not (loose.fails(trial.outcome) and self._place.is_reached(trial)):
             return None
         self._oracle = loose
         return Trial(trial.program, trial.outcome, same_error=True)

@@ -23,8 +23,7 @@ def seeded_to_fail(program: Program, oracle: Oracle, deadline: float, *, late: b
 
     A `late` seed stands before the user's own first draw, so that the code above it is free to change.
     """
-    calls = (s for s in program.find(cst.Expr) if isinstance(s.value, cst.Call))
-    program = program.edit({s: None for s in calls if _called(program, s) in _SEEDING})
+    program = unseeded(program)
     running = [s for s in statements(program.tree) if not isinstance(s, cst.FunctionDef | cst.ClassDef)]
     place = next((statement for statement in running if late and draws(program, statement)), None)
     if late and not place:
@@ -37,6 +36,12 @@ def seeded_to_fail(program: Program, oracle: Oracle, deadline: float, *, late: b
         if time.monotonic() > deadline:
             break
     return None
+
+
+def unseeded(program: Program) -> Program:
+    """The program without the statements that set a seed."""
+    calls = (s for s in program.find(cst.Expr) if isinstance(s.value, cst.Call))
+    return program.edit({s: None for s in calls if _called(program, s) in _SEEDING})
 
 
 def _called(program: Program, statement: cst.Expr) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..budget import Budget
 from ..draft.seeds import seeded_to_fail
+from ..oracle.cures import PlainValues
 from ..oracle.fault import FaultProperty
 from ..oracle.reproduction import Reproduction, Unconfirmed
 
@@ -37,7 +38,10 @@ def _runs(repro: Reproduction, budget: Budget) -> int:
     """More where the random inputs' values may decide, and not their shapes alone."""
     trial, code = repro.trial, repro.program.code
     runs = _RUNS_WHEN_SLOW if trial.outcome.is_slow else _RUNS
-    follows_values = (repro.cause.fault is FaultProperty.VALUES or trial.checks) and "torch" in code
+    cures = (cure for cure in repro.cause.cures if isinstance(cure, PlainValues))
+    is_planted = any(repro.program.mark(node).planted for cure in cures for node in cure.nodes(repro.program))
+    is_by_chance = repro.cause.fault is FaultProperty.VALUES and not is_planted
+    follows_values = (is_by_chance or repro.cause.is_a_check or trial.checks) and "torch" in code
     if follows_values or _DRAWS.search(code):
         return max(
             runs, min(_RUNS_WITH_DRAWS, int(min(_SECONDS_WITH_DRAWS, budget.left) / trial.outcome.seconds))

@@ -166,6 +166,13 @@ class Replaced(Edit):
 
     value: int
 
+    def nodes(self, program: Program) -> list[Node]:
+        """A count such as `len(names)` may give way to its value."""
+        is_counted = self.site.form[0] is cst.Call
+        return super().nodes(program) or [
+            n for n in program.find(cst.Integer) if is_counted and program.mark(n) is self.site.mark
+        ]
+
     def edited(self, node: Node, program: Program) -> Node | None:
         return build.expression(repr(self.value))
 

@@ -49,9 +49,10 @@ def held_by(cause: Cause, trace: Trace) -> set[Step]:
 
 
 def steps_of(cure: Cure, trace: Trace) -> list[Step]:
-    """The steps of the slice that the cure changes, the earliest first."""
+    """The steps of the slice whose values the cure changes, the earliest first."""
     nodes = {trace.program.mark(node) for node in cure.nodes(trace.program)}
-    found = (step for step in trace.slice if trace.program.marks.get(step.node) in nodes)
+    steps = {step: step for step in trace.slice} | trace.sources
+    found = {made for step, made in steps.items() if trace.program.marks.get(step.node) in nodes}
     return sorted(found, key=lambda step: step.time)
 
 

@@ -13,7 +13,7 @@ from ..oracle.trial import Trial
 from ..syntax.names import WorkingNames
 from ..syntax.tree import Expression, Proposal, statements
 from ..synth.redactor import Redactor
-from ..synth.values import Synthesiser
+from ..synth.values import Synthesiser, Unwritable
 from .facts import Facts, Run, by_marks
 
 
@@ -70,6 +70,8 @@ class Subject(Facts):
         """A writer of this run's values."""
 
         def name_of(definition: Definition) -> str | None:
+            if definition.module == "__main__" and "<" in definition.name:
+                raise Unwritable
             return definition.name if definition.module == "__main__" else None
 
         return Synthesiser(self.program, self.trial.objects, self.redactor, name_of)

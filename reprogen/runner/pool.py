@@ -241,10 +241,14 @@ class Pool:
         return folder
 
     def _note_imports(self, outcome: Outcome) -> None:
-        """What two candidates imported, the rest will too. Only libraries count: the server has no guard."""
+        """What two candidates or a slow one imported, the rest will too.
+
+        Only libraries count: the server has no guard.
+        """
         imported = outcome.run_record["imported"] if outcome.run_record else {}
-        self._seen.update(imported.keys())
-        self._wanted += [name for name in imported if self._seen[name] == 2]
+        new = [name for name in imported if self._seen[name] < 2]
+        self._seen.update(dict.fromkeys(new, 2 if outcome.is_slow else 1))
+        self._wanted += [name for name in new if self._seen[name] >= 2]
 
     def __enter__(self) -> Self:
         return self

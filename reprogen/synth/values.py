@@ -206,7 +206,7 @@ class Synthesiser:
             ):
                 cast = "" if value.fits_a_tensor else f".astype({_OTHER_ARRAYS.get(dtype, 'str')})"
                 like = Tensor(shape, "int64" if cast else dtype)
-                if hint is None:
+                if not hint:
                     return f"{self._code(like, None)}.numpy(){cast}"
                 mark = Mark(stands_for=like, note=self.note, origin=self.origin)
                 drawn = self.program.marks.put(build.expression(self._code(like, None)), mark)

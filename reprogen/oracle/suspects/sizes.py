@@ -119,28 +119,24 @@ def _clashes(case: Case, trace: Trace) -> Iterator[tuple[int, int]]:
 
 
 def _numbers(case: Case, trace: Trace) -> dict[Step, int]:
-    """The whole numbers of the slice that are written out or worked out, and not read from a tensor."""
-    numbers = {step: number for step in case.steps if (number := _number(step)) > 0}
-    is_an_index = (cst.Index, cst.UnaryOperation)
+    """The whole numbers of the slice that are written out or worked out, and not read from a tensor.
+
+    One whose definition is not known counts where a library is given it.
+    """
+    steps = [step for step in case.steps if isinstance(step.node, cst.Integer) or step.is_seen]
+    unknown = {step for step in steps if isinstance(step.node, cst.Name | cst.Attribute | cst.Subscript)}
+    steps = [step for step in steps if step not in unknown and not trace.inputs(step, sizes_too=True)]
+    steps += [
+        read
+        for read, made in list(trace.sources.items())
+        if made in unknown and not trace.inputs(made, sizes_too=True) and _is_given_to_a_library(case, read)
+    ]
+    is_no_size = (cst.Index, cst.UnaryOperation)
     return {
-        step: number
-        for step, number in numbers.items()
-        if not (
-            trace.inputs(step, sizes_too=True)
-            or isinstance(case.program.parent[step.node], is_an_index)
-            or trace.loop_of(step)
-        )
-        if isinstance(step.node, cst.BaseExpression) and (step.is_seen or isinstance(step.node, cst.Integer))
-        if not isinstance(case.program.parent[step.node], cst.Param) or isinstance(step.node, cst.Integer)
+        step: _number(step)
+        for step in steps
+        if _number(step) > 0 and not isinstance(case.program.parent[step.node], is_no_size)
     }
-
-
-def _is_given_to_a_library(case: Case, read: Step) -> bool:
-    parent = case.program.parent.get(read.node)
-    call = case.program.parent[parent] if isinstance(parent, cst.Arg) else None
-    callee = case.trial.value(call.func) if isinstance(call, cst.Call) else None
-    is_a_read = isinstance(read.node, cst.Name | cst.Attribute) and case.is_users(read.node)
-    return is_a_read and isinstance(callee, Definition) and callee.module != "__main__"
 
 
 def _number(step: Step) -> int:
@@ -160,3 +156,11 @@ def _is_in_a_constant(case: Case, node: Node) -> bool:
         outer = case.program.parent[outer]
     is_arithmetic = isinstance(outer, cst.BinaryOperation)
     return is_arithmetic and not any(isinstance(part, cst.Name) for part in walk(outer))
+
+
+def _is_given_to_a_library(case: Case, read: Step) -> bool:
+    parent = case.program.parent.get(read.node)
+    call = case.program.parent[parent] if isinstance(parent, cst.Arg) else None
+    callee = case.trial.value(call.func) if isinstance(call, cst.Call) else None
+    is_a_read = isinstance(read.node, cst.Name | cst.Attribute | cst.Subscript) and case.is_users(read.node)
+    return is_a_read and isinstance(callee, Definition) and callee.module != "__main__"

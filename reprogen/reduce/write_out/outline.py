@@ -14,7 +14,7 @@ from ...syntax.tree import Changes, Statement, block, find, last_name
 from .routes import Route
 from .writer import Line, Writer
 
-_FEW = 3  # lines, which need no class around them
+_FEW = 4  # lines, which need no class around them
 
 
 def outlined(lines: list[Line], route: Route, writer: Writer) -> list[Statement]:

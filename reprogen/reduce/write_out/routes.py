@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import libcst as cst
 
-from ...model import Definition, Tensor
+from ...model import Definition, Object, Tensor
 from ...oracle.cause import Cause
 from ...oracle.fault import FaultProperty
-from ...oracle.origins import is_finite
+from ...oracle.origins import is_finite, shape_of
 from ...oracle.path import held_by, steps_of
 from ...oracle.trace import Step, Trace
 from ...syntax.calls import receiver
+from ...syntax.program import Mark
 from ...syntax.tree import last_name
 
 
@@ -23,6 +24,7 @@ class Route:
     end: Step  # the failing call, or the backward pass that it is part of
     kept: Set[Step]  # written as the user wrote them
     shortcuts: Mapping[Step, Step] = field(default_factory=dict)  # earlier tensors in the place of later ones
+    marks: Mapping[Step, Mark] = field(default_factory=dict)  # of the calls that these were made in
     loss: Step | None = None  # the backward pass starts from this tensor's sum
 
 
@@ -30,16 +32,23 @@ def routes(trace: Trace, cause: Cause) -> Iterator[Route]:
     """From the last time that the cause ran, and then from every time; each with shortcuts first."""
     end = next((step for step in trace.stack if last_name(step.node) in ("backward", "grad")), trace.failing)
     each = [steps for cure in cause.cures if (steps := _forward(steps_of(cure, trace), trace, end))]
+    places = {
+        node for cure in cause.cures for node in cure.nodes(trace.program) if isinstance(node, cst.Call)
+    }
+    marks = {
+        made: trace.program.mark(step.node) for step, made in trace.sources.items() if step.node in places
+    }
     every = tuple(step for steps in each for step in steps)
-    choices = [tuple({step.node: step for step in every}.values()), every]
-    for starts in dict.fromkeys(choices) if each else ():
-        roots = {*held_by(cause, trace), *(step for start in starts for step in _around(start, trace, cause))}
-        roots |= {
-            step
-            for step in trace.slice
-            if any(site.holds(trace.program, step.node) for site in cause.anchors)
-        }
-        route = Route(starts[0], end, trace.ahead(roots) | {end})
+    latest = tuple({step.node: step for step in every}.values())
+    held = held_by(cause, trace) | {
+        s for s in trace.slice if any(a.holds(trace.program, s.node) for a in cause.anchors)
+    }
+    for starts, is_once in ((latest, True), (every, False)) if each else ():
+        uses = {start: _last_use(start, trace) if is_once else ({start}, start) for start in starts}
+        roots = {*held, *(step for _, use in uses.values() for step in _around(use, trace, cause))}
+        kept = trace.ahead(roots)
+        kept = trace.ahead(roots | _masked(trace, kept)).union([end], *(way for way, _ in uses.values()))
+        route = Route(starts[0], end, kept, marks=marks)
         if last_name(end.node) == "backward" and cause.fault is not FaultProperty.VALUES:
             later = sorted(route.kept, key=lambda step: step.time)
             later = [step for step in later if step.time >= max(start.time for start in starts)]
@@ -48,6 +57,26 @@ def routes(trace: Trace, cause: Cause) -> Iterator[Route]:
         if shortcuts := _shortcuts(trace, starts, end):
             yield replace(route, shortcuts=shortcuts)
         yield route
+
+
+def _last_use(start: Step, trace: Trace) -> tuple[set[Step], Step]:
+    """For a number or a layer: the last tensor that was made with it, and the steps that hand it on."""
+    way, uses = [start], []
+    for step in way if not isinstance(start.value, Tensor) else ():
+        uses += [
+            user for user in trace.users(step) if isinstance(user.value, Tensor) or user is trace.failing
+        ]
+        way += [user for user in trace.users(step) if user not in uses and user not in way]
+    is_one_place = len({use.node for use in uses}) == 1 or isinstance(start.value, Object)
+    return (set(way), max(uses, key=lambda use: use.time)) if uses and is_one_place else ({start}, start)
+
+
+def _masked(trace: Trace, kept: set[Step]) -> set[Step]:
+    """What else the route's masks select. Its size follows from their values."""
+    masks = {
+        given for step in kept for given in trace.inputs(step) if getattr(given.value, "dtype", "") == "bool"
+    }
+    return {user for mask in masks for user in trace.users(mask) if isinstance(user.node, cst.Subscript)}
 
 
 def _forward(steps: list[Step], trace: Trace, end: Step) -> list[Step]:
@@ -62,7 +91,9 @@ def _forward(steps: list[Step], trace: Trace, end: Step) -> list[Step]:
         for step, owner in owners.items()
         if isinstance(owner, Definition) and owner.name == cls.name.value
     )
-    return sorted(applied, key=lambda step: step.time)
+    calls_of_it = sorted(applied, key=lambda step: step.time)
+    shapes = {shape_of(given) for given in trace.inputs(steps[-1])}
+    return [step for step in calls_of_it if shape_of(step) in shapes] or calls_of_it
 
 
 def _around(start: Step, trace: Trace, cause: Cause) -> list[Step]:

@@ -1,6 +1,7 @@
 """Turn the steps of a route into statements, each variable with one assignment."""
 
 import math
+import re
 from collections.abc import Set
 from dataclasses import dataclass, replace
 
@@ -168,7 +169,7 @@ class Writer:
         node, program = step.node, self.program
         if step not in self._variables:
             if isinstance(node, cst.Assign | cst.AugAssign) and step in self._route.kept:
-                self._variables[step] = self._changed(step, node)
+                self._variables[step] = self._changed(step, node, hint)
             elif step in self._route.kept and is_target(program, node) and not self.trace.loop_of(step):
                 self._variables[step] = self._unpacked(step)
             else:
@@ -185,15 +186,17 @@ class Writer:
 
     def _plain(self, name: str, step: Step) -> str:
         if isinstance(step.value, Object) and own_name(name) in _VAGUE:
-            return step.value.cls.name.rpartition(".")[2].lower()
+            return re.sub(r"\dd$", "", step.value.cls.name.rpartition(".")[2].lower())
         return name.lstrip("_") or "x"
 
-    def _changed(self, step: Step, node: cst.Assign | cst.AugAssign) -> str:
+    def _changed(self, step: Step, node: cst.Assign | cst.AugAssign, hint: str) -> str:
         """An assignment to an element, or an augmented one, goes on under the name of what it changes."""
         target = operands(node)[0]
         base = target.value if isinstance(target, cst.Subscript) else target
         source = self.trace.source(self.trace.at(base, step))
-        name = self._variable(self._route.shortcuts.get(source, source), hint_for(base))
+        name = self._variable(
+            self._route.shortcuts.get(source, source), hint_for(base) if hint in _VAGUE else hint
+        )
         self._add(self._as_written(step, {base: name}), step)
         return name.value
 
@@ -232,7 +235,8 @@ class Writer:
             return self._expression(node)
         if isinstance(node, cst.Name | Comprehension | cst.Lambda) or last_name(node) == "super":
             return self._written(value)
-        return self._expression(self._as_written(step))
+        written = self._expression(self._as_written(step))
+        return self.program.marks.put(written, self._route.marks.get(step) or self.program.mark(written))
 
     def _as_written(self, step: Step, given: Changes | None = None) -> Node:
         """The step's own code, around its operands' values."""
