@@ -106,4 +106,9 @@ class Tracer:
         torch = self._snapshotter.torch
         if not (torch and isinstance(value, torch.Tensor)):
             return None
-        return value.is_inference() or value._version, value.requires_grad
+        return (
+            value.is_inference() or value._version,
+            value.requires_grad,
+            value.is_nested or value.shape,
+            value.dtype,
+        )

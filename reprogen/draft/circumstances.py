@@ -4,6 +4,7 @@ import re
 
 import libcst as cst
 
+from ..knowledge.packages import is_a_training_loop
 from ..model import Object, Raised
 from ..result import Failure
 from ..syntax.tree import code_of, last_name
@@ -12,7 +13,16 @@ from .stack import FailingStack
 
 def circumstances(stack: FailingStack, error: Raised) -> Failure:
     """When and where it failed. The type and the message are left for the caller to choose."""
-    return Failure(type="", message="", step=stack.step, phase=_phase(stack), in_worker=error.in_worker)
+    phase = _phase(stack)
+    optimises = any(
+        isinstance(value, Object) and value.cls.role == "optimizer"
+        for value in map(stack.program.recorded, stack.program.find(cst.Call))
+    )
+    is_run_by_a_framework = any(
+        is_a_training_loop(frame.module) for frame in error.frames if frame.file is None
+    )
+    phase = None if phase == "training" and not (optimises or is_run_by_a_framework) else phase
+    return Failure(type="", message="", step=stack.step, phase=phase, in_worker=error.in_worker)
 
 
 def _phase(stack: FailingStack) -> str | None:

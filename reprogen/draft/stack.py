@@ -152,6 +152,8 @@ class FailingStack:
             and any(is_a_training_loop(frame.module) for frame in before.library_frames)
         ]
         bodies += [self.step_loop.body] if self.step_loop else []
+        if len(self.loops) == 1 and self.step_loop and (entered := self.program.mark(self.step_loop).record):
+            return entered.turns or None  # its function may have been called before, for other work
         record = self.program.mark(bodies[-1]).record if bodies else None
         return record.count if record else None
 

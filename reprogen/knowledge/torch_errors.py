@@ -31,6 +31,8 @@ REWORDED = (
     (r"Target size .* must be the same as input size|Using a target size .* different to the input", 9),
     (r"Expected hidden(\[0\])? size", 9),
 )
+# After an operator that a backend lacks, torch lists each backend and where its kernel is registered.
+DISPATCHER_TABLE = r"\n+(\w+: (fallthrough )?registered at .*\n?)+"
 DEVICE_ASSERT = r"device-side assert|CUBLAS_STATUS_(NOT_INITIALIZED|ALLOC_FAILED)"
 DEVICE_ASSERT_ON_A_CPU = r"out of (bounds|range)|should be between 0 and 1"
 DTYPE_CLASH = (

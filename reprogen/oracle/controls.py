@@ -11,7 +11,7 @@ from .trial import Trial
 _PAST = """def _past(value, _calls=[]):
     _calls.append(0)
     if len(_calls) > {count}:
-        __import__("os")._exit(0)
+        raise SystemExit
     return value
 """
 

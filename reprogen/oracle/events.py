@@ -124,7 +124,7 @@ class Events:
         return self._stores.get((name, owner), []) if owner else []
 
     def store(self, first: int) -> int | None:
-        """The assignment to an element that turned an earlier tensor into the one first seen at this time."""
+        """The assignment to a part that turned an earlier tensor into the one first seen at this time."""
         stores = self.fields("[]", self._noted["before"].get(str(first)))
         return next((time for time, _ in reversed(stores) if time < first), None)
 
@@ -140,7 +140,8 @@ class Events:
                 name = target.attr.value if isinstance(target, cst.Attribute) else "[]"
                 for time in self.times(program.statement_of(target)):
                     if owner := self.latest(target.value, time, self.frame(time)):
-                        found[name, self.first(owner)].append((time, target))
+                        key = "[]" if isinstance(self.value(owner), Tensor) else name  # as with `x.data = y`
+                        found[key, self.first(owner)].append((time, target))
         return {key: sorted(stores, key=lambda store: store[0]) for key, stores in found.items()}
 
     @cached_property

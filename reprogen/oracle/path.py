@@ -34,7 +34,9 @@ def with_its_path(cause: Cause, case: Case) -> Cause:
     return replace(
         cause,
         anchors=tuple(map(case.site, dict.fromkeys(anchors))),
-        path={program.mark(step.node) for step, source in trace.sources.items() if source in steps},
+        path=None
+        if held == set(trace.slice)
+        else {program.mark(step.node) for step, source in trace.sources.items() if source in steps},
         inputs=tuple(inputs),
     )
 

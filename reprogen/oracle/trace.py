@@ -81,7 +81,12 @@ class Trace:
             return [self.at(part, step) for part in operands(node)]
         if loop := self.loop_of(step):
             return [] if isinstance(step.value, Atom) else [self.at(loop.iter, step)]
-        if step is not self.failing and is_target(self.program, node) and not isinstance(node, cst.Subscript):
+        if (
+            step is not self.failing
+            and is_target(self.program, node)
+            and not isinstance(node, cst.Subscript)
+            and not self._is_of_a_tensor(step)
+        ):
             statement = self.program.statement_of(node)
             return [self.at(statement.value, step)] if isinstance(statement, cst.Assign) else []
         stored = [parent.value] if step is self.failing and isinstance(parent, cst.AugAssign) else []
@@ -201,6 +206,11 @@ class Trace:
         if (time := self.events.resumed(frame)) is not None:
             return self.seen(time)
         return next((step for step in reversed(self.stack) if step.frame == self.events.frame(frame)), None)
+
+    def _is_of_a_tensor(self, step: Step) -> bool:
+        return isinstance(step.node, cst.Attribute) and isinstance(
+            self.at(step.node.value, step).value, Tensor
+        )
 
     def _step(self, node: Node, time: int, frame: int) -> Step:
         if (node, time) not in self._steps:

@@ -82,8 +82,10 @@ class _Reducer:
         self._journal.show(best.program)
 
     def _write_out(self) -> None:
+        """A small program is better reduced as it is written, unless its controls break on what it lacks."""
         trace, cause = self.best.trace, self.best.cause
-        if not (trace and cause.is_found) or cause.is_a_check:
+        is_needed = self._is_large or not all(cure.finishes for cure in cause.cures)
+        if not (trace and cause.is_found and is_needed) or cause.is_a_check:
             return
         programs = filter(self._is_worth_a_run, self._guarded(written_out(trace, cause, self._redactor)))
         for program in programs:

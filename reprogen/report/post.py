@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ..knowledge.torch_errors import DISPATCHER_TABLE
 from ..privacy.masks import scrub
 from ..privacy.paths import split_path
 from ..result import Failure, Result
@@ -53,7 +54,7 @@ def post(result: Result, sentences: Sequence[str], traceback: str) -> str:
 def public_traceback(traceback: str) -> str:
     """Make a traceback fit to publish: name frames from their package, and scrub all but quoted source."""
     lines, source_indent = [], None
-    for line in map(printable, traceback.splitlines()):
+    for line in map(printable, re.sub(DISPATCHER_TABLE, "", traceback).splitlines()):
         indent = len(line) - len(line.lstrip())
         if frame := parse_frame(line):
             lines.append(line.replace(frame.file, _from_its_package(frame.file), 1))
@@ -85,8 +86,10 @@ def _shortened(text: str) -> str:
 
 def _when(failure: Failure) -> str:
     parts = [
-        f"at step {failure.step}" if failure.step else "",
+        (f"at step {failure.step}" if failure.phase else f"in turn {failure.step} of a loop")
+        if failure.step
+        else "",
         f"during {failure.phase}" if failure.phase else "",
         "in a DataLoader worker" if failure.in_worker else "",
     ]
-    return f"The original script failed {', '.join(filter(None, parts)) or 'outside any loop'}."
+    return f"The original script failed {', '.join(filter(None, parts))}." if any(parts) else ""

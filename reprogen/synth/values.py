@@ -179,13 +179,13 @@ class Synthesiser:
         unscaled = plain if is_scaled else ""
         marks[value] = Mark(stands_for=tensor, note=self.note, unscaled=unscaled, origin=self.origin)
         self.prelude.append(build.assignment(name, value, marks.carry))
-        for plant, note in whole_columns(tensor, name) if self.with_edge_values else ():
-            self.plant(plant, note, is_usual=True)
         plants = edge_values(tensor, name, self.redactor) if self.with_edge_values else []
         if self.quoted is not None:
             self.redactor.recorded.add(abs(self.quoted))
         for plant, note in (*plants, *quoted_value(tensor, name, self.quoted)):
             self.plant(plant, note)
+        for plant, note in whole_columns(tensor, name) if self.with_edge_values else ():
+            self.plant(plant, note, is_usual=True)
 
     def _code(self, value: Value, hint: str | None, earlier: Value | None = None) -> str:
         """Without a hint, tensors are written in place."""

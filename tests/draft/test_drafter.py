@@ -159,8 +159,13 @@ def test_a_plan_gives_exactly_this_draft(script, plan, expected):
 
 
 def test_when_the_original_failed():
-    circumstances = drafter_of(CARRIED).circumstances
+    optimised = CARRIED.replace("    for x", "    torch.optim.SGD(cell.parameters())\n    for x")
+    circumstances = drafter_of(optimised).circumstances
     assert (circumstances.step, circumstances.phase, circumstances.in_worker) == (2, "training", False)
+
+
+def test_a_backward_pass_without_an_optimizer_is_no_training():
+    assert drafter_of(CARRIED).circumstances.phase is None
 
 
 def test_the_plans_replay_more_and_more_history():

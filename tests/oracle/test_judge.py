@@ -1,4 +1,4 @@
-"""Locating a fault, and judging candidates, on stored runs."""
+"""Judging candidates, on stored runs."""
 
 from dataclasses import FrozenInstanceError
 
@@ -6,14 +6,12 @@ import libcst as cst
 import pytest
 from stored import StoredPool, program
 
-from reprogen.oracle.controls import passing_control
 from reprogen.oracle.judge import Judge
 from reprogen.oracle.kinds.compiler import CompilerFailure
 from reprogen.oracle.locate import located
 from reprogen.oracle.place import Place
 from reprogen.syntax import build
 from reprogen.syntax.tree import code_of
-from reprogen.synth.redactor import Redactor
 
 POOL = StoredPool(__file__)
 
@@ -35,43 +33,6 @@ def candidate(found, old, new):
     return found.oracle.once(found.program.edit({node: new}))
 
 
-@pytest.mark.parametrize(
-    ("code", "fault", "fact", "change"),
-    [
-        (
-            "x__2 = torch.ones(2, 3).t()\nx__2.view(6)",
-            "layout",
-            "`x` is not contiguous",
-            "With `.contiguous()` on it",
-        ),
-        (
-            "x = torch.ones(3).double()\nnn.Linear(3, 2)(x)",
-            "dtype",
-            "`x` is float64",
-            "With `.to(torch.float32)` on it",
-        ),
-        (
-            "ids = torch.tensor([9])\nnn.Embedding(4, 2)(ids)",
-            "values",
-            "`ids` has values that the call cannot take",
-            "With 0 in the place of each",
-        ),
-        (
-            "x = torch.ones(2, requires_grad=True)\nx.numpy()",
-            "gradient",
-            "`x` requires grad",
-            "With `.detach()` on it",
-        ),
-        ("nn.Linear(7, 2)(torch.ones(2, 5))", "shape", "The size `5` in `torch.ones(2, 5)`", "With 7 there"),
-    ],
-    ids=lambda value: value if value.isalpha() else "",
-)
-def test_the_fault_is_located_and_a_control_passes(code, fault, fact, change):
-    found = found_in(code)
-    control = passing_control(found, Redactor([], [], [], []))
-    assert (found.cause.fault.value, control.fact, control.intervention.wording) == (fault, fact, change)
-
-
 BAD_SCALE = "z = torch.full((4,), 3.0).abs()\np = torch.sigmoid(z) * 2\nnn.BCELoss()(p, torch.ones(4))"
 NO_GRAPH = "out = nn.Linear(3, 5)(torch.ones(3))\nout.argmax().float().backward()"
 IN_A_LIST = """
@@ -82,6 +43,10 @@ IN_A_LIST = """
     torch.optim.SGD(Net().parameters())
 """
 TWICE = "x = torch.ones(2)\nx[1]\nx[5]"
+TWO_CAUSES = "x = torch.ones(4, 3).diff()\nnn.Linear(3, 2)(x)"
+CHECK = (
+    "x = torch.rand(9)\na = x.cumsum(0, dtype=torch.float32).exp()\ntorch.testing.assert_close(a, x.neg())"
+)
 OWN = "x = torch.ones(3)\nassert x.sum() < 0, f'{len(x)} rows'"
 
 
@@ -97,6 +62,8 @@ OWN = "x = torch.ones(3)\nassert x.sum() < 0, f'{len(x)} rows'"
         pytest.param(TWICE, "x[1]", None, True, id="a needless statement"),
         pytest.param(TWICE, "1", "5", False, id="another place"),
         pytest.param(TWICE, "torch.ones(2)", "torch.ones(2).long()", False, id="another dtype"),
+        pytest.param(TWO_CAUSES, "torch.ones(4, 3).diff()", "torch.ones(4, 2)", False, id="the cure's place"),
+        pytest.param(CHECK, "x.neg()", "it", False, id="a step of one side of a check"),
         pytest.param(OWN, "x.sum() < 0", "False", False, id="a check of nothing"),
         pytest.param(OWN, "len(x)", "4", False, id="other numbers in the user's message"),
     ],

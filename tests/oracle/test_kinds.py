@@ -23,6 +23,9 @@ EXAMPLES = {
     "NotFinite": in_torch("NotFinite"),
     "OwnWarning": own("UserWarning", bases=WARNING),
     "OwnCheck": own("ValueError"),
+    "Mismatch": Raised(
+        "AssertionError", "not close", (Frame("torch.testing._comparison", "assert_close", 1),)
+    ),
     "OutOfMemory": in_torch("torch.OutOfMemoryError"),
     "DeviceAssert": in_torch("RuntimeError", "CUDA error: device-side assert triggered"),
     "Crash": in_torch("SIGSEGV", bases=("Crash",)),

@@ -45,7 +45,7 @@ def test_a_cpu_script_is_moved_whole(pool):
 
 def test_the_experiments_for_a_gpu():
     repro = program(ON_A_GPU)
-    found = {each.wording: format_program(each.applied(repro)) for each in variations(repro, on_gpu=True)}
+    found = {each.name: format_program(each.program) for each in variations(repro, on_gpu=True)}
     assert "cuda" not in found["On the CPU"]
     assert "cudnn.enabled = False" in found["With cuDNN off"]
     assert 'autocast("cuda", enabled=False)' in found["With autocast off"]

@@ -6,7 +6,7 @@ import libcst as cst
 import pytest
 from stored import StoredPool, program, without_imports
 
-from reprogen.model import Tensor
+from reprogen.model import Statistics, Tensor
 from reprogen.oracle.locate import located
 from reprogen.reduce.passes import BULK, CAUTIOUS, FINISHING, FREEING, PASSES
 from reprogen.reduce.subject import Subject
@@ -20,11 +20,14 @@ BY_NAME = {each.__name__: each for each in (*BULK, *PASSES, *FREEING, *CAUTIOUS,
 
 
 def proposals(name, code):
-    """As text, before any pruning. A tensor of shape (2, 3) that is assigned stands for data."""
+    """As text, before any pruning. A tensor of shape (2, 3) that is assigned stands for data; labels from 0 to 4."""
     draft = program(code)
     for assignment in draft.find(cst.Assign):
         if code_of(assignment.value).endswith("(2, 3)"):
             draft.marks[assignment.value] = Mark(stands_for=Tensor((2, 3), "float32"))
+        elif "randint" in code_of(assignment.value):
+            labels = Tensor((2, 3), "int64", statistics=Statistics(0, 4, 2, 1, whole=True))
+            draft.marks[assignment.value] = Mark(stands_for=labels)
     oracle = POOL.oracle(draft)
     found = located(oracle.once(draft), oracle)
     subject = Subject(found.trial, found.cause, Redactor([], [], [], []))
@@ -471,23 +474,50 @@ CASES = {
         x[5]
         """,
     ),
-    "randomise_innocent_operands": (
+    "forward_copies": (
         """
-        a = torch.ones(2, 3).exp()
-        b = torch.ones(3, 2, dtype=torch.int32)
-        a @ b
+        x = torch.ones(2)
+        y = x
+        y = y.exp()
+        torch.cat([x, y])[5]
         """,
         """
-        a = torch.ones(2, 3).exp()
-        b = torch.ones(3, 2, dtype=torch.int32)
-        a_2 = torch.randn(2, 3)
-        a_2 @ b
+        x = torch.ones(2)
+        y = x.exp()
+        torch.cat([x, y])[5]
+        """,
+    ),
+    "merge_imports": (
+        """
+        import torch as th
+        th.ones(2)[5]
         """,
         """
-        a = torch.ones(2, 3).exp()
-        b = torch.ones(3, 2, dtype=torch.int32)
-        a_2 = torch.rand(2, 3)
-        a_2 @ b
+        torch.ones(2)[5]
+        """,
+    ),
+    "drop_neutral_operands": (
+        """
+        n = 5
+        torch.ones(2)[0 + n]
+        """,
+        """
+        n = 5
+        torch.ones(2)[n]
+        """,
+    ),
+    "restore_ranges": (
+        """
+        y = torch.randint(1, 4, (2, 3))
+        y[5]
+        """,
+        """
+        y = torch.randint(5, (2, 3))
+        y[5]
+        """,
+        """
+        y = torch.randint(4, (2, 3))
+        y[5]
         """,
     ),
     "randomise_upstream": (

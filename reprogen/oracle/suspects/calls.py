@@ -78,11 +78,8 @@ def in_place(case: Case) -> Iterator[Cure]:
     ran: dict[Node, int] = {
         node: record.time for node, record in trial.records.items() if isinstance(node, cst.Call)
     }
-    ran |= {
-        node: trial.records[node.value].time
-        for node in case.program.find(cst.AugAssign)
-        if node.value in trial.records
-    }
+    for update in case.program.find(cst.AugAssign):  # no probe sees its target, or a literal
+        ran[update] = trial.records[update.value].time if update.value in trial.records else 0
     for node in (trial.stack[-1], *sorted(ran, key=lambda node: -ran[node])):
         if isinstance(node, cst.AugAssign) and not isinstance(trial.value(node.value), Atom):
             yield OutOfPlace(case.site(node), fault=fault)

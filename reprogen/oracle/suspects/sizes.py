@@ -110,12 +110,19 @@ def _clashes(case: Case, trace: Trace) -> Iterator[tuple[int, int]]:
     indices = [step for step in case.operands if isinstance(step.value, Tensor) and not step.value.floating]
     tops = [int(ends[1]) + 1 for step in indices if (ends := trace.range(step))]
     lengths = [shape_of(step)[-1] for step in indices if len(shape_of(step)) > 1]
-    sizes = {size for step in case.operands for size in shape_of(step)[1:]}
+    sizes = {
+        size
+        for step in case.operands
+        for size in shape_of(step)[not getattr(step.value, "parameter", False) :]
+    }
     for layer in (each for each in trace.needs(trace.failing) if not isinstance(each.value, Tensor)):
         sizes |= {_number(step) for step in trace.behind(layer)[:32]}
     for wanted in sorted({*tops, *lengths}):
         for size in sorted((size for size in sizes if 1 < size < wanted), reverse=True)[:2]:
-            yield from [(size, wanted), *([(wanted, size)] if wanted in lengths else [])]
+            yield from [
+                (size, wanted),
+                *([(wanted, size)] if any(wanted in tensor.shape for tensor in case.inputs.values()) else []),
+            ]
 
 
 def _numbers(case: Case, trace: Trace) -> dict[Step, int]:

@@ -117,6 +117,8 @@ def _projection(subject: Subject, read: Node, items: dict[str | int, Expression]
     match parent:
         case cst.Arg(star="*"):
             return {parent: [cst.Arg(program.copy(item)) for item in items.values()]}
+        case cst.StarredElement():
+            return {parent: [cst.Element(program.copy(item)) for item in items.values()]}
         case cst.Arg(star="**") if all(str(key).isidentifier() for key in items):
             return {parent: [cst.Arg(program.copy(item), cst.Name(str(key))) for key, item in items.items()]}
         case cst.Assign([cst.AssignTarget(cst.Tuple(parts))]) if len(parts) == len(items):

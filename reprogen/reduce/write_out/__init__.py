@@ -42,7 +42,9 @@ def _what_it_names(program: Program, body: list[Statement]) -> list[Statement]:
             homes.setdefault(name, []).append(statement)
     needed = [*body, *(statement for statement in top if _is_a_setting(program, statement))]
     for statement in needed:
-        needed += [home for name in find(statement, cst.Name) for home in homes.pop(name.value, ())]
+        variables = ((name.value, program.scopes.variable.get(name)) for name in find(statement, cst.Name))
+        outer = (name for name, known in variables if known is None or known.scope is program.scopes.globals)
+        needed += [home for name in outer for home in homes.pop(name, ())]
     return [statement for statement in dict.fromkeys(top) if statement in needed]
 
 

@@ -51,7 +51,11 @@ def _frames(lines: list[Line], route: Route, writer: Writer) -> Iterator[int]:
         if computes(step.frame) and is_model_part(next(iter(_arguments(step.frame, writer)), None))
     ]
     lengths = {frame: sum(line.step.time > frame and not line.is_given for line in lines) for frame in layers}
-    yield from (frame for frame in layers if _FEW < lengths[frame] == max(lengths.values()))
+    home = writer.program.enclosing(route.start.node, cst.ClassDef)
+    for frame in layers:
+        few = 1 if writer.program.class_of(events.function(frame)) is home else _FEW
+        if few < lengths[frame] == max(lengths.values()):
+            yield frame
 
 
 def _arguments(frame: int, writer: Writer) -> list[Value]:

@@ -192,7 +192,12 @@ class Writer:
     def _changed(self, step: Step, node: cst.Assign | cst.AugAssign, hint: str) -> str:
         """An assignment to an element, or an augmented one, goes on under the name of what it changes."""
         target = operands(node)[0]
-        base = target.value if isinstance(target, cst.Subscript) else target
+        base = (
+            target.value
+            if isinstance(target, cst.Subscript)
+            or (isinstance(node, cst.Assign) and isinstance(target, cst.Attribute))
+            else target
+        )
         source = self.trace.source(self.trace.at(base, step))
         name = self._variable(
             self._route.shortcuts.get(source, source), hint_for(base) if hint in _VAGUE else hint
@@ -255,7 +260,7 @@ class Writer:
         )
 
     def _target(self, target: Node, step: Step, given: Changes) -> Node:
-        if isinstance(target, cst.Subscript):
+        if isinstance(target, cst.Subscript) or (isinstance(target, cst.Attribute) and target.value in given):
             return self._as_written(Step(target, step.time, step.frame), given)
         if isinstance(target, cst.Name | cst.Attribute):
             name = self._variables[step.time, target] = self.names.new(hint_for(target).lstrip("_") or "_")

@@ -1,0 +1,183 @@
+"""Each kind of cure on a small program: the change that is found, and what is said of it."""
+
+import difflib
+
+import libcst as cst
+import pytest
+from stored import StoredPool, program
+
+from reprogen.finish.evidence import proofs
+from reprogen.finish.what_matters import matter
+from reprogen.model import Statistics, Tensor
+from reprogen.oracle.locate import located
+from reprogen.oracle.suspects import Case
+from reprogen.oracle.suspects.calls import flags
+from reprogen.report.layout import format_program
+from reprogen.syntax.program import Mark
+from reprogen.syntax.tree import code_of
+
+POOL = StoredPool(__file__)
+
+
+def found_in(code, **inputs):
+    """`inputs` are the variables that stand for data, with their tensors. An assignment to `[-1]` is planted."""
+    draft, origin = program(code), Mark()
+    for statement in draft.find(cst.Assign):
+        target = code_of(statement.targets[0].target)
+        if target in inputs:
+            draft.marks[statement.value] = Mark(stands_for=inputs[target], origin=origin)
+        elif target.endswith("[-1]"):
+            draft.marks[statement] = Mark(
+                planted=True, note="the largest value in the real data", origin=origin
+            )
+    oracle = POOL.oracle(draft)
+    return located(oracle.once(draft), oracle)
+
+
+def said(found):
+    """For each cure, its words and the lines that it adds."""
+    before = format_program(found.program).splitlines()
+    results = []
+    for proof in proofs(found):
+        words = matter(proof.cure, found, found.program)
+        diff = difflib.ndiff(before, format_program(proof.cured).splitlines())
+        added = "; ".join(line[2:].strip() for line in diff if line.startswith("+"))
+        results.append((f"{words.fact}. {words.change}.", added))
+    return results
+
+
+CURES = {
+    "a needless call": (
+        "x = torch.ones(4, 3).diff()\ny = x.relu()\nnn.Linear(3, 2)(y)",
+        ("`.diff()` turns (4, 3) into (4, 2). Without `diff`.", "x = torch.ones(4, 3)"),
+    ),
+    "a call that makes a NaN": (
+        "p = torch.full((3,), -1.0).sqrt()\ntorch.multinomial(p.softmax(0), 1)",
+        (
+            "`.sqrt()` gives values that the failing call cannot take. Without `sqrt`.",
+            "p = torch.full((3,), -1.0)",
+        ),
+    ),
+    "a cast, where the dtype arises": (
+        "ids = torch.arange(4) / 2\nids = ids.flip(0)\ntorch.ones(4)[ids]",
+        ("`torch.arange(4) / 2` is float32. With `.long()` on it.", "ids = (torch.arange(4) / 2).long()"),
+    ),
+    "a size that is worked out": (
+        "nn.Linear(2 * 4 * 4, 3)(torch.ones(5, 2, 3, 3).flatten(1))",
+        (
+            "`2 * 4 * 4`, which is 32, in `nn.Linear(2 * 4 * 4, 3)`. With 18 there.",
+            "nn.Linear(18, 3)(torch.ones(5, 2, 3, 3).flatten(1))",
+        ),
+    ),
+    "a factor": (
+        "def make(width):\n    return nn.Linear(7 * width, 3)\nmake(5)(torch.ones(4, 2, 5).flatten(1))",
+        ("`7` in `nn.Linear(7 * width, 3)`. With 2 there.", "return nn.Linear(2 * width, 3)"),
+    ),
+    "in place": (
+        "y = torch.ones(3, requires_grad=True).exp()\ny += 1\ny.sum().backward()",
+        ("`y += 1` works in place. Out of place.", "y = y + 1"),
+    ),
+    "a discarded result": (
+        "x = torch.ones(3, dtype=torch.float64)\nx.float()\nnn.Linear(3, 2)(x)",
+        ("The result of `x.float()` is thrown away. With it assigned.", "x = x.float()"),
+    ),
+    "a break in the graph": (
+        "band = nn.Linear(3, 5)(torch.ones(2, 3)).argmax(1)\n(band - torch.ones(2)).mean().backward()",
+        (
+            "`nn.Linear(3, 5)(torch.ones(2, 3)).argmax(1)` has no gradient. With `amax`, which has one.",
+            "band = nn.Linear(3, 5)(torch.ones(2, 3)).amax(1)",
+        ),
+    ),
+    "an option that keeps the graph": (
+        "x = torch.ones(3, requires_grad=True)\n(slope,) = torch.autograd.grad(x.exp().sum(), x)\n"
+        "slope.sum().backward()",
+        (
+            "The call `torch.autograd.grad(x.exp().sum(), x)`. With `create_graph=True`.",
+            "(slope,) = torch.autograd.grad(x.exp().sum(), x, create_graph=True)",
+        ),
+    ),
+    "a later turn": (
+        "h = torch.ones(3, requires_grad=True)\nfor _ in range(2):\n    h = h.exp()\n    h.sum().backward()",
+        ("What one turn of the loop leaves for the next. With one turn.", "for _ in range(1):"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CURES)
+def test_the_first_cure_is_the_one_that_a_person_would_make(name):
+    code, expected = CURES[name]
+    found = found_in(code)
+    assert said(found)[0] == expected
+    assert found.cause.is_found
+
+
+def test_a_wrong_flag_is_turned_round():
+    found = found_in("gru = nn.GRU(3, 5, batch_first=False)\ngru(torch.ones(2, 7, 3), torch.ones(1, 2, 5))")
+    cures = flags(Case(found.trial, found.trace, None))
+    assert [(cure.name, cure.value, *found.oracle.passes(found.trial, [cure])) for cure in cures] == [
+        ("batch_first", True, True)
+    ]
+
+
+def test_both_parties_of_a_clash_are_named():
+    code = "y = torch.randint(1, 3, (6,))\ny[-1] = 3\nhead = nn.Linear(5, 3)\nnn.CrossEntropyLoss()(head(torch.ones(6, 5)), y)"
+    labels = Tensor((6,), "int64", statistics=Statistics(0, 3, 1, 1, whole=True))
+    assert said(found_in(code, y=labels)) == [
+        ("`y[-1] = 3` (the largest value in the real data, whose values run from 0 to 3). Without that.", ""),
+        ("`3` in `nn.Linear(5, 3)`. With 4 there.", "head = nn.Linear(5, 4)"),
+    ]
+
+
+def test_a_length_clashes_with_a_table_and_no_axis_is_added():
+    code = """
+        class Positions(nn.Embedding):
+            def forward(self, ids):
+                return nn.functional.embedding(torch.arange(ids.size(1)), self.weight)
+        ids = torch.randint(5, (2, 12))
+        Positions(num_embeddings=9, embedding_dim=4)(ids)
+    """
+    found = found_in(code, ids=Tensor((2, 12), "int64"))
+    assert said(found)[0] == (
+        "`num_embeddings=9`. With 12 there.",
+        "Positions(num_embeddings=12, embedding_dim=4)(ids)",
+    )
+
+
+def test_an_input_gets_other_axes():
+    found = found_in("x = torch.randn(2, 8, 8, 3)\nnn.Conv2d(3, 4, 3)(x)", x=Tensor((2, 8, 8, 3), "float32"))
+    assert said(found) == [
+        (
+            "`x` has shape (2, 8, 8, 3). With `.movedim(-1, 1)` on it.",
+            "x = torch.randn(2, 8, 8, 3).movedim(-1, 1)",
+        )
+    ]
+
+
+def test_a_cure_at_a_computed_operand_is_only_a_symptom():
+    found = found_in("p = torch.full((4,), 3.0) + 1\nnn.BCELoss()(p, torch.ones(4))")
+    assert [(cure.call, cure.is_symptom) for cure in found.cause.cures] == [
+        (".nan_to_num().clamp(0, 1)", True)
+    ]
+    assert not found.cause.is_found
+
+
+def test_a_cure_counts_if_only_the_drafts_missing_rest_breaks():
+    code = """
+        def step(x):
+            return x.diff() + x
+        a, b, c = step(torch.ones(4, 3))
+    """
+    (cure,) = found_in(code).cause.cures
+    assert (type(cure).__name__, cure.finishes) == ("LeftOut", False)
+
+
+def test_a_cure_that_avoids_the_failing_call_is_empty():
+    code = "x = torch.ones(3).unsqueeze(0)\nif x.dim() == 2:\n    x.no_such_method()"
+    assert found_in(code).cause.cures == ()
+
+
+def test_a_slice_of_layers_stays_with_all_that_it_chose_from():
+    code = "stack = nn.Sequential(nn.ReLU(), nn.Linear(3, 5))\nstack[:1](torch.ones(3)) + torch.ones(5)"
+    found = found_in(code)
+    anchors = [code_of(node) for site in found.cause.anchors for node in site.nodes(found.program)]
+    assert anchors == ["stack[:1]", "nn.ReLU()", "nn.Linear(3, 5)"]
