@@ -74,6 +74,7 @@ def _summarise(values: Any) -> dict[str, Any] | None:
         constant = (values == values[0]).all(0).nonzero()
         summary["constant_column"] = int(constant[0]) if len(constant) else None
         is_a_category = ((values == values.round()) & (values >= 0) & (values < _MAX_CATEGORIES)).all(0)
+        is_a_category &= (values != values[0]).any(0)
         columns = is_a_category.nonzero().flatten().tolist() if not summary.get("whole") else []
         summary["categories"] = [
             [column, int(values[:, column].max()) + 1] for column in columns[: _FEW_LABELS * 2]

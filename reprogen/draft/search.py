@@ -9,7 +9,6 @@ from ..budget import Budget
 from ..errors import InputError
 from ..journal import Journal
 from ..knowledge.packages import DATA_PACKAGES
-from ..knowledge.torch_errors import OUT_OF_RANGE
 from ..options import Options
 from ..oracle.candidate_runner import CandidateRunner
 from ..oracle.oracle import Oracle
@@ -181,7 +180,7 @@ class _Search:
             planted, planted_plan = program, plan = drafted
             trial = self._run(program)
             missed = self._oracle.missed_number(trial.outcome)
-            if trial.outcome.passed or trial.same_error or missed is not None or _needs_categories(trial):
+            if trial.outcome.passed or trial.same_error or missed is not None:
                 planted, planted_plan = self._draft(replace(plan, with_edge_values=True)) or drafted
             # Plain values may hit an extreme by chance. If they can also miss it, planting it is better.
             if planted.code != program.code and (
@@ -233,12 +232,3 @@ class _Search:
             self._trials[program.code] = self._oracle.once(program)
         known = self._trials[program.code]
         return Trial(program, known.outcome, same_error=known.same_error)
-
-
-def _needs_categories(trial: Trial) -> bool:
-    """Whether it may have taken a random float for one."""
-    inputs = (trial.program.mark(node).stands_for for node in trial.program.parent)
-    is_an_index = trial.outcome.error and OUT_OF_RANGE.search(trial.outcome.error.message)
-    return bool(is_an_index) and any(
-        each and each.statistics and each.statistics.categories for each in inputs
-    )

@@ -11,7 +11,6 @@ from ..oracle.fault import FaultProperty, differences
 from ..oracle.invariants import graph_breaks
 from ..oracle.reproduction import Reproduction
 from ..privacy.numbers import is_near, two_digits
-from ..syntax.calls import receiver
 from ..syntax.names import own_name
 from ..syntax.program import Mark, Program
 from ..syntax.tree import Node, code_of, dotted, find, last_name, value_of
@@ -39,7 +38,10 @@ def matter(cure: Cure, repro: Reproduction, source: Program) -> Matter:
         case cures.Resized():
             node, fact, change = _resized(cure, program, source)
         case cures.LeftOut():
-            fact, change = _left_out(cure, node, repro), f"Without `{last_name(node)}`"
+            fact, change = (
+                _left_out(cure, node, repro),
+                f"Without `{name}`" if (name := last_name(node)) else "Without it",
+            )
         case cures.Converted():
             fact, change = (
                 f"{_name(program, node)} {_property(cure, node, repro)}",
@@ -51,6 +53,8 @@ def matter(cure: Cure, repro: Reproduction, source: Program) -> Matter:
             fact, change = f"The call {_quoted(node)}", f"With `{cure.name}={cure.value}`"
         case cures.OutOfPlace():
             fact, change = f"{_quoted(node)} works in place", "Out of place"
+        case cures.Renamed(fault=FaultProperty.OTHER):
+            fact, change = f"The spelling `{own_name(last_name(node))}`", f"With `{cure.name}`"
         case cures.Renamed():
             fact, change = f"{_quoted(node)} has no gradient", f"With `{cure.name}`, which has one"
         case cures.Assigned():
@@ -130,12 +134,9 @@ def _setting(node: Node | None, source: Program) -> str:
 
 
 def _left_out(cure: cures.LeftOut, node: Node, repro: Reproduction) -> str:
-    assert isinstance(node, cst.Call)
-    given = node.args[0].value if cure.is_argument else receiver(node)
+    given = cure.edited(node, repro.program)
     before, after = repro.trial.tensor(given), repro.trial.tensor(node)
-    call = _quoted(
-        node, f"{code_of(node)}".removeprefix(code_of(given)) if given and not cure.is_argument else ""
-    )
+    call = _quoted(node, code_of(node).removeprefix(code_of(given)) if given and not cure.is_argument else "")
     changed = differences(before, after) if before and after else []
     if (
         before

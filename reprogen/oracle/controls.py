@@ -64,7 +64,9 @@ def _texts(trial: Trial, changes: Changes) -> dict[tuple[int, int, int, int], st
         if isinstance(old, cst.For) and isinstance(new, cst.For):
             old, new = old.iter, new.iter
         code = code_of(new).strip() if isinstance(new, Node) else "pass"
-        texts[trial.spans[old]] = f"({code})" if isinstance(new, Expression) else code
+        texts[trial.spans[old]] = (
+            f"({code})" if isinstance(new, Expression) and not isinstance(new, cst.Name) else code
+        )
     return texts
 
 

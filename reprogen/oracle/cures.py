@@ -81,12 +81,13 @@ class Edit(Cure):
 
 @dataclass(frozen=True, eq=False)
 class LeftOut(Edit):
-    """A call gives way to the tensor that it works on."""
+    """A call, a slice or a property gives way to the tensor that it works on."""
 
     is_argument: bool  # as opposed to its receiver
 
     def edited(self, node: Node, program: Program) -> Node | None:
-        assert isinstance(node, cst.Call)
+        if not isinstance(node, cst.Call):
+            return operands(node)[0]
         return (node.args[0].value if self.is_argument and node.args else receiver(node)) or node
 
     def changes(self, program: Program) -> Changes:
@@ -138,7 +139,7 @@ class OutOfPlace(Edit):
 
 @dataclass(frozen=True, eq=False)
 class Renamed(Edit):
-    """Another function or method is called."""
+    """A name, an attribute or a called method gets another spelling."""
 
     name: str
 
@@ -146,7 +147,9 @@ class Renamed(Edit):
         match node:
             case cst.Call(cst.Attribute() as method):
                 return node.with_changes(func=method.with_changes(attr=cst.Name(self.name)))
-        return node
+            case cst.Attribute():
+                return node.with_changes(attr=cst.Name(self.name))
+        return cst.Name(self.name)
 
 
 @dataclass(frozen=True, eq=False)

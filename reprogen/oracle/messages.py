@@ -1,7 +1,7 @@
 """Read error messages: their first line, their numbers, and what stays the same from run to run."""
 
+import itertools
 import re
-from collections import Counter
 
 import click
 
@@ -65,10 +65,13 @@ def numbers_in(text: str) -> list[int]:
 
 
 def clashing_sizes(text: str) -> list[int]:
-    """The sizes in a text, without the numbers of axes, and without those that both of two shapes have."""
-    counts = Counter(number for number in numbers_in(re.sub(torch_errors.POSITION, "", text)) if number)
-    once = [number for number, count in counts.items() if count == 1]
-    return once if len(once) > 1 else list(counts)
+    """Where two of the text's shapes differ in one size, those two; otherwise all but the numbers of axes."""
+    shapes = [numbers_in(shape) for shape in re.findall(r"[(\[][\d, ]+[)\]]", text)]
+    for one, other in itertools.combinations(shapes, 2):
+        pairs = [pair for pair in zip(one, other, strict=False) if pair[0] != pair[1]]
+        if len(one) == len(other) > 1 and len(pairs) == 1 and all(pairs[0]):
+            return list(pairs[0])
+    return list(dict.fromkeys(filter(None, numbers_in(re.sub(torch_errors.POSITION, "", text)))))
 
 
 def dtypes_in(text: str) -> set[str]:

@@ -57,6 +57,7 @@ def is_input(trace: Trace, step: Step) -> bool:
     return trace.program.mark(step.node).stands_for is not None
 
 
-def is_finite(trace: Trace, step: Step) -> bool:
-    """Whether its tensor has neither a NaN nor an infinity, as far as is known."""
-    return all(map(math.isfinite, trace.range(step) or ()))
+def unsoundness(trace: Trace, step: Step) -> int:
+    """2 if its tensor has a NaN, 1 if it has only infinities, which masks have too, and otherwise 0."""
+    ends = trace.range(step) or ()
+    return 2 if any(map(math.isnan, ends)) else int(any(map(math.isinf, ends)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import libcst as cst
 
-from ..model import Object, Tensor
+from ..model import Atom, Object, Tensor
 from ..syntax.tree import Node, last_name, operands
 from .cause import Cause
 from .cures import Converted, Cure, OneTurn, PlainValues, Replaced, Resized
@@ -26,7 +26,10 @@ def with_its_path(cause: Cause, case: Case) -> Cause:
     if trace is None:
         is_known = cause.is_found and bool(inputs)
         return replace(cause, inputs=tuple(inputs), path=frozenset() if is_known else None)
-    held, anchors = held_by(cause, trace), [*_picked_layers(case)] if not _is_at_a_call(cause) else []
+    held, anchors = (
+        held_by(cause, trace),
+        [*_picked_layers(case), *_worked_out(cause, case)] if not _is_at_a_call(cause) else [],
+    )
     if cause.is_a_check:
         anchors += _of_one_side(case, trace)
     inputs += [program.mark(step.node) for step in held if is_input(trace, step)]
@@ -70,6 +73,19 @@ def _is_at_a_call(cause: Cause) -> bool:
     return any(
         not (cure.is_symptom or isinstance(cure, Replaced | Resized | OneTurn)) for cure in cause.cures
     )
+
+
+def _worked_out(cause: Cause, case: Case) -> Iterator[Node]:
+    """The arithmetic behind a size that the error quotes. If no cure is known, any of its parts may be wrong."""
+    for step in case.steps if not cause.is_found else ():
+        is_quoted = isinstance(step.value, Atom) and cause.shows(step.value.value)
+        if (
+            is_quoted
+            and isinstance(step.node, cst.BinaryOperation)
+            and isinstance(step.node.operator, cst.Multiply)
+        ):
+            yield step.node
+            return
 
 
 def _picked_layers(case: Case) -> Iterator[Node]:

@@ -1,6 +1,5 @@
 """What a pass must leave alone, since the same error would come back without it, from another bug."""
 
-import difflib
 import re
 
 import libcst as cst
@@ -8,7 +7,7 @@ import libcst as cst
 from ..knowledge import torch_api, torch_errors
 from ..knowledge.adapters import known
 from ..model import Object
-from ..syntax.tree import Node, Statement, dotted, find, last_name
+from ..syntax.tree import Node, Statement, dotted, last_name
 from .cause import Cause
 from .fault import FaultProperty
 from .trial import Trial
@@ -25,8 +24,11 @@ class Protection:
         self._trial, self._program, self._cause = trial, trial.program, cause
 
     def keeps_statement(self, statement: Statement) -> bool:
-        """Whether the statement must stay."""
-        return self._prevents_a_bug(statement) or self._is_near_miss(statement)
+        """Whether it prevents a bug: `zero_grad` in a diverging loop, or `eval` before a layer with a mode."""
+        name = last_name(statement.value) if isinstance(statement, cst.Expr) else ""
+        if name == "zero_grad":
+            return self._cause.fault is FaultProperty.VALUES and ".step(" in self._program.code
+        return name == "eval" and bool(torch_api.LAYERS_WITH_A_MODE.search(self._program.code))
 
     def keeps_option(self, call: cst.Call, option: cst.Arg, *, is_failing: bool) -> bool:
         """Whether a keyword argument must stay. `is_failing` is for a library's call or layer that fails."""
@@ -57,26 +59,6 @@ class Protection:
     def may_empty(self, container: Node) -> bool:
         """Whether all elements may go. An optimizer's state is empty before its first step."""
         return _key(self._program.parent[container]) == "state"
-
-    def _prevents_a_bug(self, statement: Statement) -> bool:
-        """`zero_grad` in a diverging loop, and `eval` before a layer that has a mode."""
-        name = last_name(statement.value) if isinstance(statement, cst.Expr) else ""
-        if name == "zero_grad":
-            return self._cause.fault is FaultProperty.VALUES and ".step(" in self._program.code
-        return name == "eval" and bool(torch_api.LAYERS_WITH_A_MODE.search(self._program.code))
-
-    def _is_near_miss(self, statement: Statement) -> bool:
-        """It defines a name that is all but the one that the error misses, such as `foward`."""
-        if not re.search(torch_errors.NO_NAME, self._cause.message):
-            return False
-        targets = (
-            [t.target for t in find(statement, cst.AssignTarget)] if isinstance(statement, cst.Assign) else []
-        )
-        defined = [last_name(node) for node in (*targets, getattr(statement, "name", None))]
-        missed = re.findall(r"['\"](\w+)['\"]", self._cause.message)[-1:]
-        return any(
-            name not in missed and difflib.get_close_matches(name, missed, cutoff=0.8) for name in defined
-        )
 
 
 def _key(entry: Node) -> str:

@@ -10,6 +10,7 @@ from functools import cached_property
 import libcst as cst
 
 from ..model import Array, Atom, Definition, Object, Tensor, Value, is_model_part, leaves
+from ..syntax.calls import receiver
 from ..syntax.program import Mark, Program
 from ..syntax.prune import is_target
 from ..syntax.tree import Comprehension, Node, find, last_name, operands, walk
@@ -18,7 +19,7 @@ from .cause import Cause
 _CONVERSIONS = frozenset(
     """
     array as_tensor asarray astype clone contiguous copy cpu cuda double float from_numpy get getattr half int
-    iter list long next to to_numpy tolist tensor tuple Tensor FloatTensor LongTensor
+    iter list long next pin_memory stack to to_numpy tolist tensor tuple Tensor FloatTensor LongTensor
     """.split()  # noqa: SIM905
 )
 
@@ -71,6 +72,17 @@ class _Source:
                 nodes += (new := [each for each in behind or () if each not in seen])
                 seen.update(new)
 
+    def _is_from_a_store(self, node: Node) -> bool:
+        """Whether an object of the user's hands it out that is no dataset, such as a buffer that the run fills."""
+        owners = (self._program.recorded(receiver(call)) for call in find(node, cst.Call))
+        classes = {self._program.mark(cls).definition for cls in self._program.find(cst.ClassDef)}
+        return any(
+            isinstance(each, Object)
+            and each.cls.role != "data"
+            and (each.cls.module, each.cls.name) in classes
+            for each in owners
+        )
+
     def _is_read(self, node: Node) -> bool:
         if node not in self._known:
             self._known[node] = True  # as in `x = x.float()`
@@ -108,6 +120,8 @@ class _Source:
             statement = self._program.statement_of(write)
             if isinstance(statement, cst.AugAssign) or isinstance(self._program.parent[write], cst.Param):
                 return None
+            if isinstance(statement, cst.For) and self._is_from_a_store(statement.iter):
+                return None
             is_a_turn = self._program.enclosing(write, cst.CompFor) is not None
             if isinstance(statement, cst.Assign | cst.AnnAssign) and statement.value and not is_a_turn:
                 values.append(statement.value)
@@ -115,6 +129,8 @@ class _Source:
 
     def _arguments(self, call: cst.Call, value: Value | None) -> list[Node] | None:
         program, callee = self._program, self._program.recorded(call.func)
+        if self._is_from_a_store(call):
+            return None
         if isinstance(callee, Definition) and (function := self._functions.get((callee.module, callee.name))):
             return [result.value for result in find(function, cst.Return) if result.value]
         given: list[Node] = [argument.value for argument in call.args]

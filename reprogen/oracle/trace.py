@@ -12,7 +12,6 @@ from functools import cached_property
 import libcst as cst
 
 from ..model import Atom, Constant, Object, Tensor, Value, leaves
-from ..syntax.calls import receiver
 from ..syntax.prune import is_target
 from ..syntax.tree import Comprehension, Node, last_name, operands
 from .events import Events
@@ -357,10 +356,3 @@ def _is_a_size(value: Value | None) -> bool:
     return bool(parts) and all(
         isinstance(part, Constant) or (isinstance(part, Atom) and type(part.value) is int) for part in parts
     )
-
-
-def operand_of(call: cst.Call, trace: Trace, step: Step) -> tuple[Step, bool] | None:
-    """The tensor that a call works on, and whether that is its first argument and not its receiver."""
-    given = [(receiver(call), False), *((a.value, True) for a in call.args[:1] if not a.star)]
-    steps = ((trace.at(node, step), is_argument) for node, is_argument in given if node)
-    return next((pair for pair in steps if isinstance(pair[0].value, Tensor)), None)

@@ -44,12 +44,12 @@ def edge_values(tensor: Tensor, name: str, redactor: Redactor) -> list[tuple[str
 
 
 def whole_columns(tensor: Tensor, name: str) -> list[tuple[str, str]]:
-    """Statements that give a table of floats the columns of categories that it really has."""
-    columns = tensor.statistics.categories if tensor.statistics and not tensor.requires_grad else ()
-    return [
-        (f"{name}[:, {column}] = torch.randint({count}, ({tensor.shape[0]},))", "a category in the real data")
-        for column, count in columns
-    ]
+    """A statement that gives a table of floats its real columns of categories, in a range that all have."""
+    columns = dict(tensor.statistics.categories if tensor.statistics and not tensor.requires_grad else ())
+    if not columns or 0 in (tensor.stride or ()):
+        return []
+    code = f"{name}[:, {list(columns)}] = torch.randint_like({name}[:, {list(columns)}], {min(columns.values())})"
+    return [(code, "whole numbers in the real data")]
 
 
 def quoted_value(tensor: Tensor, name: str, number: int | None) -> list[tuple[str, str]]:

@@ -184,7 +184,7 @@ class Synthesiser:
             self.redactor.recorded.add(abs(self.quoted))
         for plant, note in (*plants, *quoted_value(tensor, name, self.quoted)):
             self.plant(plant, note)
-        for plant, note in whole_columns(tensor, name) if self.with_edge_values else ():
+        for plant, note in whole_columns(tensor, name):
             self.plant(plant, note, is_usual=True)
 
     def _code(self, value: Value, hint: str | None, earlier: Value | None = None) -> str:

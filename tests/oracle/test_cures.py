@@ -96,6 +96,18 @@ CURES = {
             "(slope,) = torch.autograd.grad(x.exp().sum(), x, create_graph=True)",
         ),
     ),
+    "a misspelt name": (
+        "class Attention(nn.Module): pass\nttention()",
+        ("The spelling `ttention`. With `Attention`.", "Attention()"),
+    ),
+    "a misspelt definition": (
+        "class Net(nn.Module):\n    def foward(self):\n        return 1\nNet()()",
+        ("The spelling `foward`. With `forward`.", "def forward(self):"),
+    ),
+    "a slice": (
+        "x = torch.ones(4, 3)\nx[:, 1:] * x",
+        ("`[:, 1:]` turns (4, 3) into (4, 2). Without it.", "x * x"),
+    ),
     "a later turn": (
         "h = torch.ones(3, requires_grad=True)\nfor _ in range(2):\n    h = h.exp()\n    h.sum().backward()",
         ("What one turn of the loop leaves for the next. With one turn.", "for _ in range(1):"),

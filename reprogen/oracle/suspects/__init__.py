@@ -1,15 +1,22 @@
 """Each of these proposes cures, the likeliest first, and runs nothing. `locate` tries them."""
 
-from . import calls, data, sizes, tensors
+from . import calls, data, names, sizes, tensors
 from .case import Case, Suspects
 
 # The real run shows that the code works on other data.
 OF_THE_DATA: tuple[Suspects, ...] = (data.earlier_shapes,)
 # The search ends with the first of these tiers that has a cure at the cause.
 TIERS: tuple[tuple[Suspects, ...], ...] = (
-    (calls.graph_options, calls.in_place, calls.discarded_results, calls.needless_calls),
+    (
+        sizes.other_settings,
+        names.misspelt_names,
+        calls.graph_options,
+        calls.in_place,
+        calls.discarded_results,
+        calls.needless_calls,
+    ),
     (tensors.conversions, calls.autocast, calls.breaks_in_the_graph),
-    (sizes.other_sizes, sizes.other_input_sizes),
+    (sizes.other_input_sizes, sizes.other_sizes),
     (
         calls.later_turns,
         calls.effects,

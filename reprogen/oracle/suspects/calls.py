@@ -6,14 +6,14 @@ from collections.abc import Iterator
 import libcst as cst
 
 from ...knowledge import torch_errors
-from ...knowledge.torch_api import GRAPH_OPTIONS, MOVES, WITH_A_GRADIENT
+from ...knowledge.torch_api import GRAPH_OPTIONS, MOVES, TAKES_ONLY_THE_KIND, WITH_A_GRADIENT
 from ...model import Atom, Object, Tensor, is_model_part
-from ...syntax.calls import keywords, receiver
+from ...syntax.calls import keywords, positional, receiver
 from ...syntax.tree import Node, code_of, dotted, last_name
 from ..cures import Assigned, Cure, Dropped, LeftOut, OneTurn, OutOfPlace, Renamed, WithOption
 from ..fault import FaultProperty, differences
-from ..origins import is_finite
-from ..trace import Step, Trace, operand_of
+from ..origins import unsoundness
+from ..trace import Step, Trace
 from .case import Case
 
 
@@ -22,18 +22,14 @@ def needless_calls(case: Case) -> Iterator[Cure]:
     failing = case.trial.stack[-1]
     if isinstance(failing, cst.Call) and last_name(failing) in MOVES and receiver(failing):
         yield LeftOut(case.site(failing), is_argument=False, fault=FaultProperty.DEVICE)
-    trace, faults = case.trace, [case.fault]
-    faults += [FaultProperty.SHAPE] if torch_errors.OUT_OF_RANGE.search(case.message) else []
+    faults = [case.fault, *([FaultProperty.SHAPE] if torch_errors.OUT_OF_RANGE.search(case.message) else [])]
     for step, is_argument, changed in _calls(case, layers=False):
-        assert trace
-        is_plain = len(trace.inputs(step)) == 1 or not is_argument
-        is_to_blame = is_finite(trace, step) == all(is_finite(trace, each) for each in case.operands)
-        if (
-            is_plain
-            and not trace.events.called(step.time)
-            and (is_to_blame or case.fault is not FaultProperty.VALUES)
-        ):
-            yield from (LeftOut(case.site(step.node), is_argument, fault=f) for f in faults if f in changed)
+        assert case.trace
+        is_plain = not (is_argument and len(case.trace.inputs(step)) > 1) and not case.trace.events.called(
+            step.time
+        )
+        for fault in (fault for fault in faults if fault in changed and is_plain):
+            yield LeftOut(case.site(step.node), is_argument, fault=fault)
 
 
 def other_calls(case: Case) -> Iterator[Cure]:
@@ -45,29 +41,39 @@ def other_calls(case: Case) -> Iterator[Cure]:
 
 
 def _calls(case: Case, *, layers: bool) -> Iterator[tuple[Step, bool, list[FaultProperty]]]:
-    """The library calls from tensor to tensor, with the properties that each changes."""
+    """The library calls and the slices that lead from tensor to tensor, with the properties that each changes.
+
+    The flag says that the tensor is the first argument, and not the receiver.
+    """
     trace = case.trace
-    for step in case.steps if trace else ():
-        if not (
-            trace and isinstance(step.node, cst.Call) and isinstance(step.value, Tensor) and step.is_seen
+    for step in case.steps:
+        node = step.node
+        if not (trace and isinstance(step.value, Tensor) and step.is_seen) or TAKES_ONLY_THE_KIND.fullmatch(
+            last_name(node)
         ):
             continue
-        is_a_layer = isinstance(trace.at(step.node.func, step).value, Object)
-        if is_a_layer == layers and (operand := operand_of(step.node, trace, step)):
-            yield step, operand[1], _changed(trace, operand[0], step)
+        given: list[tuple[Node | None, bool]] = []
+        if isinstance(node, cst.Call) and layers == isinstance(trace.at(node.func, step).value, Object):
+            given = [(receiver(node), False), *((first, True) for first in positional(node)[:1])]
+        elif isinstance(node, cst.Subscript | cst.Attribute) and not layers and len(trace.inputs(step)) == 1:
+            given = [(node.value, False)]
+        steps = ((trace.at(operand, step), is_argument) for operand, is_argument in given if operand)
+        for operand, is_argument in [pair for pair in steps if isinstance(pair[0].value, Tensor)][:1]:
+            yield step, is_argument, _changed(case, trace, operand, step)
 
 
-def _changed(trace: Trace, before: Step, after: Step) -> list[FaultProperty]:
+def _changed(case: Case, trace: Trace, before: Step, after: Step) -> list[FaultProperty]:
     assert isinstance(before.value, Tensor) and isinstance(after.value, Tensor)
     changed = differences(before.value, after.value)
     if after.value.requires_grad and FaultProperty.GRADIENT in changed:
         changed.remove(FaultProperty.GRADIENT)  # to do without a graph would be an empty cure
+    is_spoilt = unsoundness(trace, after) > unsoundness(trace, before)
     old, new = trace.range(before), trace.range(after)
-    if old and new and is_finite(trace, before):
-        leaves_a_range = (old[0] >= 0 and not new[0] >= 0) or (old[1] <= 1 < new[1])
-        if not is_finite(trace, after) or leaves_a_range or (not after.value.floating and new[1] > old[1]):
-            changed.append(FaultProperty.VALUES)
-    return changed
+    if old and new and not any(unsoundness(trace, operand) for operand in case.operands):
+        is_spoilt |= (
+            new[0] < 0 <= old[0] or old[1] <= 1 < new[1] or (not after.value.floating and new[1] > old[1])
+        )
+    return [*changed, FaultProperty.VALUES] if is_spoilt else changed
 
 
 def in_place(case: Case) -> Iterator[Cure]:

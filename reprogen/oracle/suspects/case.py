@@ -12,7 +12,7 @@ from ...syntax.tree import Node, find
 from ..cures import Cure, Site
 from ..fault import FaultProperty
 from ..messages import clashing_sizes, headline
-from ..origins import is_finite
+from ..origins import unsoundness
 from ..trace import Step, Trace
 from ..trial import Trial
 
@@ -30,7 +30,7 @@ class Case:
         self.fault = fault or self._likely_fault()
 
     def _likely_fault(self) -> FaultProperty:
-        if self.trace and not all(is_finite(self.trace, step) for step in self.operands):
+        if self.trace and any(unsoundness(self.trace, step) for step in self.operands):
             is_named = re.search(torch_errors.BAD_VALUES, self.message)
             if is_named or self.trial.checks:
                 return FaultProperty.VALUES

@@ -41,6 +41,18 @@ def other_sizes(case: Case) -> Iterator[Cure]:
         yield Replaced(case.site(step.node), new, fault=case.fault)
 
 
+def other_settings(case: Case) -> Iterator[Cure]:
+    """Those of `other_sizes` where the error quotes an option of the run. People often set one wrongly."""
+    for cure in other_sizes(case) if case.fault is FaultProperty.SHAPE else ():
+        node = cure.nodes(case.program)[0]
+        if (
+            case.program.mark(node).derived
+            and isinstance(node, cst.Integer)
+            and value_of(node) in case.quoted
+        ):
+            yield cure
+
+
 def other_uses(case: Case) -> Iterator[Cure]:
     """Change one use of a number that defines both of the sizes that clash."""
     if (trace := case.trace) and case.fault is FaultProperty.SHAPE:

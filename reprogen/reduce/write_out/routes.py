@@ -8,7 +8,7 @@ import libcst as cst
 from ...model import Definition, Object, Tensor
 from ...oracle.cause import Cause
 from ...oracle.fault import FaultProperty
-from ...oracle.origins import is_finite, shape_of
+from ...oracle.origins import shape_of, unsoundness
 from ...oracle.path import held_by, steps_of
 from ...oracle.trace import Step, Trace
 from ...syntax.calls import receiver
@@ -104,6 +104,10 @@ def _around(start: Step, trace: Trace, cause: Cause) -> list[Step]:
         found += [
             part for part in inside if isinstance(part.value, Tensor | Definition) and trace.inputs(part)
         ]
+    for step in found if cause.fault is FaultProperty.VALUES else ():  # no draw would have their infinities
+        found += [
+            given for given in trace.inputs(step) if unsoundness(trace, given) == 1 and given not in found
+        ]
     return [*found, *trace.inputs(start)] if cause.fault is FaultProperty.GRADIENT else found
 
 
@@ -114,7 +118,7 @@ def _shortcuts(trace: Trace, starts: tuple[Step, ...], end: Step) -> dict[Step, 
     found = {}
     for step in sorted(behind_all - set(trace.inputs(end)), key=lambda step: step.time):
         if isinstance(step.value, Tensor):
-            kind = step.value.shape, step.value.dtype, step.value.device, is_finite(trace, step)
+            kind = step.value.shape, step.value.dtype, step.value.device, unsoundness(trace, step)
             if first.setdefault(kind, step) is not step:
                 found[step] = first[kind]
     return found

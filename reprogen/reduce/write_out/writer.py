@@ -14,7 +14,7 @@ from ...oracle.fault import FaultProperty
 from ...oracle.origins import is_input
 from ...oracle.trace import Step, Trace
 from ...syntax import build
-from ...syntax.names import WorkingNames, own_name
+from ...syntax.names import WorkingNames, is_numbered, own_name
 from ...syntax.program import Mark
 from ...syntax.prune import is_target
 from ...syntax.tree import (
@@ -142,14 +142,23 @@ class Writer:
         while not self._has_graph and (inner := self.trace.passed_on(source)):
             source = inner
         source = self._route.shortcuts.get(source, source)
-        while source not in self._route.kept and self.program.mark(source.node).planted:
-            source = self.trace.source(self.trace.at(operands(operands(source.node)[0])[0], source))
+        source = self._without_edge_values(source)
         is_named = isinstance(part.node, cst.Name | cst.Attribute) and not self.program.scopes.path(part.node)
         if self._deserves_a_name(source, is_named=is_named, is_in_place=source is part):
             name = self._variable(source, hint_for(part.node) if is_named else "")
             self._add_effects(part, name)
             return name
         return self._made(source)
+
+    def _without_edge_values(self, source: Step) -> Step:
+        """Off the route, an input needs none."""
+        while (
+            source not in self._route.kept
+            and (mark := self.program.mark(source.node)).planted
+            and not mark.is_usual
+        ):
+            source = self.trace.source(self.trace.at(operands(operands(source.node)[0])[0], source))
+        return source
 
     def _deserves_a_name(self, source: Step, *, is_named: bool, is_in_place: bool) -> bool:
         value, node = source.value, source.node
@@ -168,7 +177,9 @@ class Writer:
     def _variable(self, step: Step, hint: str) -> cst.Name:
         node, program = step.node, self.program
         if step not in self._variables:
-            if isinstance(node, cst.Assign | cst.AugAssign) and step in self._route.kept:
+            if isinstance(node, cst.Assign | cst.AugAssign) and (
+                step in self._route.kept or program.mark(node).is_usual
+            ):
                 self._variables[step] = self._changed(step, node, hint)
             elif step in self._route.kept and is_target(program, node) and not self.trace.loop_of(step):
                 self._variables[step] = self._unpacked(step)
@@ -187,6 +198,14 @@ class Writer:
     def _plain(self, name: str, step: Step) -> str:
         if isinstance(step.value, Object) and own_name(name) in _VAGUE:
             return re.sub(r"\dd$", "", step.value.cls.name.rpartition(".")[2].lower())
+        if is_numbered(name) or name in _VAGUE:
+            reads = (each.node for each, made in self.trace.sources.items() if made is step)
+            known = (
+                hint_for(read)
+                for read in reads
+                if isinstance(read, cst.Name) and self.program.mark(read).line
+            )
+            name = next((each for each in known if not (is_numbered(each) or each in _VAGUE)), name)
         return name.lstrip("_") or "x"
 
     def _changed(self, step: Step, node: cst.Assign | cst.AugAssign, hint: str) -> str:
@@ -199,10 +218,13 @@ class Writer:
             else target
         )
         source = self.trace.source(self.trace.at(base, step))
-        name = self._variable(
-            self._route.shortcuts.get(source, source), hint_for(base) if hint in _VAGUE else hint
-        )
-        self._add(self._as_written(step, {base: name}), step)
+        source = self._without_edge_values(self._route.shortcuts.get(source, source))
+        name = self._variable(source, hint_for(base) if hint in _VAGUE else hint)
+        if self.program.mark(node).planted:
+            own = (part for part in find(node, cst.Name) if part.value == dotted(base))
+            self._add(self.program.edit_node(node, {part: cst.Name(name.value) for part in own}), step)
+        else:
+            self._add(self._as_written(step, {base: name}), step)
         return name.value
 
     def _unpacked(self, step: Step) -> str:
