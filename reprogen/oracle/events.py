@@ -73,6 +73,11 @@ class Events:
         """When the event's tensor or object was first seen."""
         return None if self._firsts[time] == UNSEEN else int(self._firsts[time])
 
+    def reads(self, first: int) -> list[Node]:
+        """The variables that held the tensor or object which was first seen at this time."""
+        times = (time for time, each in enumerate(self._firsts[first:], first) if each == first)
+        return [node for node in map(self.node, times) if isinstance(node, cst.Name)]
+
     def items(self, time: int) -> list[int]:
         """When the items of the event's container were first seen, if all were."""
         return list(self._noted["items"].get(str(time), ()))

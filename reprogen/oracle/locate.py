@@ -16,14 +16,14 @@ from .kinds.compiler import CompilerFailure
 from .oracle import Oracle
 from .path import with_its_path
 from .reproduction import Reproduction
-from .suspects import OF_THE_DATA, TIERS, Case, sizes
+from .suspects import TIERS, Case, sizes
 from .suspects.case import Suspects
 from .trace import Trace
 from .trial import Trial
 
 _MIN_SECONDS = _SLOWDOWN = 5  # a candidate may take this many times as long as the draft
 _MAX_RUNS = 24  # of one kind of suspects
-_MAX_CURES = 3
+_MAX_CURES = 4
 _SHARE = 0.4  # of the time that is left
 
 
@@ -60,10 +60,12 @@ class _Search:
         cures = self._edge_values()
         self.trace = self._oracle.trace(self._trial) if self._has_time() else None
         case = Case(self._trial, self.trace, kind.fault or (FaultProperty.VALUES if cures else None))
-        if cures := cures or self._cures(case, OF_THE_DATA):
-            cures += self._cures(case, [sizes.other_sizes])[:1]  # the other party
         for tier in TIERS:
             cures = cures or self._cures(case, tier)
+        if cures and isinstance(cures[0], PlainValues | Replaced | Resized):
+            cures[1:1] = self._cures(case, [sizes.other_sizes])[
+                :1
+            ]  # the other party, unless it has been tried
         fault = kind.fault or (cures[0].fault if cures else case.fault)
         return with_its_path(Cause(fault, case.message, tuple(cures[:_MAX_CURES])), case)
 

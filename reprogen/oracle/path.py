@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import libcst as cst
 
+from ..knowledge.torch_errors import OUT_OF_RANGE
 from ..model import Atom, Object, Tensor
+from ..syntax.calls import receiver
 from ..syntax.tree import Node, last_name, operands
 from .cause import Cause
-from .cures import Converted, Cure, OneTurn, PlainValues, Replaced, Resized
+from .cures import Converted, Cure, LeftOut, OneTurn, PlainValues, Replaced, Resized
 from .fault import FaultProperty
 from .kinds.mismatch import compares_results
 from .messages import clashing_sizes
-from .origins import carriers, is_input
+from .origins import carriers, is_input, shape_of
 from .suspects import Case
 from .trace import Step, Trace
 
@@ -26,9 +28,11 @@ def with_its_path(cause: Cause, case: Case) -> Cause:
     if trace is None:
         is_known = cause.is_found and bool(inputs)
         return replace(cause, inputs=tuple(inputs), path=frozenset() if is_known else None)
-    held, anchors = (
-        held_by(cause, trace),
-        [*_picked_layers(case), *_worked_out(cause, case)] if not _is_at_a_call(cause) else [],
+    held = held_by(cause, trace)
+    anchors = (
+        [*_chained(cause, case)]
+        if is_at_a_call(cause)
+        else [*_picked_layers(case), *_worked_out(cause, case)]
     )
     if cause.is_a_check:
         anchors += _of_one_side(case, trace)
@@ -48,7 +52,19 @@ def held_by(cause: Cause, trace: Trace) -> set[Step]:
     """The steps that may hold the fault, or the other party of a clash, and that no cure lies before."""
     if cause.is_a_check or not cause.is_found or all(isinstance(cure, OneTurn) for cure in cause.cures):
         return set(trace.slice)
-    if _is_at_a_call(cause) or cause.fault is not FaultProperty.SHAPE:
+    if (
+        len(cause.cures) == 1
+        and isinstance(cause.cures[0], PlainValues)
+        and OUT_OF_RANGE.search(cause.message)
+    ):
+        sizes = {
+            size
+            for step in trace.inputs(trace.failing)
+            if getattr(step.value, "floating", False)
+            for size in shape_of(step)[1:2]
+        }
+        return set(carriers(trace, sizes)) if sizes else set()
+    if is_at_a_call(cause) or cause.fault is not FaultProperty.SHAPE:
         return set()
     return set(carriers(trace, set(clashing_sizes(cause.message))))
 
@@ -68,11 +84,20 @@ def _changes_data(cure: Cure) -> bool:
     )
 
 
-def _is_at_a_call(cause: Cause) -> bool:
-    """Whether a cure takes the faulty property away where it arises, and does not just fit a size to it."""
-    return any(
-        not (cure.is_symptom or isinstance(cure, Replaced | Resized | OneTurn)) for cure in cause.cures
-    )
+def is_at_a_call(cause: Cause) -> bool:
+    """Whether the first cure takes the faulty property away where it arises, and does not just fit a size to it."""
+    return cause.is_found and not isinstance(cause.cures[0], Replaced | Resized | OneTurn)
+
+
+def _chained(cause: Cause, case: Case) -> Iterator[Node]:
+    """The methods that are called before a needless one in the same expression. They may belong with it."""
+    for node in (
+        node for cure in cause.cures if isinstance(cure, LeftOut) for node in cure.nodes(case.program)
+    ):
+        while isinstance(node, cst.Call) and isinstance(inner := receiver(node), cst.Call):
+            if not case.trial.tensor(receiver(node := inner)):
+                break
+            yield node
 
 
 def _worked_out(cause: Cause, case: Case) -> Iterator[Node]:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from ..budget import Budget
 from ..journal import Journal
+from ..oracle.cures import Replaced
 from ..oracle.judge import Judge
 from ..oracle.oracle import Oracle
 from ..oracle.reproduction import Reproduction
@@ -82,9 +83,13 @@ class _Reducer:
         self._journal.show(best.program)
 
     def _write_out(self) -> None:
-        """A small program is better reduced as it is written, unless its controls break on what it lacks."""
+        """A small program is better reduced as it is written, unless a control breaks on what the draft lacks,
+        or a number that must stay holds on to the code that hands it on.
+        """
         trace, cause = self.best.trace, self.best.cause
-        is_needed = self._is_large or not all(cure.finishes for cure in cause.cures)
+        is_needed = self._is_large or any(
+            not cure.finishes or isinstance(cure, Replaced) for cure in cause.cures
+        )
         if not (trace and cause.is_found and is_needed) or cause.is_a_check:
             return
         programs = filter(self._is_worth_a_run, self._guarded(written_out(trace, cause, self._redactor)))

@@ -7,11 +7,11 @@ import libcst as cst
 
 from ..model import Definition
 from ..oracle.cause import Cause
-from ..oracle.cures import Edit
+from ..oracle.cures import Edit, Replaced
 from ..oracle.protection import Protection
 from ..oracle.trial import Trial
 from ..syntax.names import WorkingNames
-from ..syntax.tree import Expression, Proposal, statements
+from ..syntax.tree import Expression, Node, Proposal, statements, walk
 from ..synth.redactor import Redactor
 from ..synth.values import Synthesiser, Unwritable
 from .facts import Facts, Run, by_marks
@@ -65,6 +65,23 @@ class Subject(Facts):
         edits = [cure for cure in self.cause.cures[:1] if isinstance(cure, Edit) and not cure.is_symptom]
         nodes = (node for cure in edits for node in cure.nodes(self.program) if not cure.site.mark.stands_for)
         return {self.program.enclosing(node, cst.FunctionDef) for node in nodes}
+
+    @cached_property
+    def terms_of_cures(self) -> set[Node]:
+        """The parts of the sums and products in which a number is the cause."""
+        numbers = (
+            node
+            for cure in self.cause.cures[:1]
+            if isinstance(cure, Replaced)
+            for node in cure.nodes(self.program)
+        )
+        around = (outer for node in numbers for outer in (node, *self.program.ancestors(node)))
+        return {
+            part
+            for outer in around
+            if isinstance(outer, cst.BinaryOperation) and not self.tensor(outer)
+            for part in walk(outer)
+        }
 
     def synthesiser(self) -> Synthesiser:
         """A writer of this run's values."""

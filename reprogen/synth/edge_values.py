@@ -8,6 +8,7 @@ from ..syntax.tree import Changes
 from .redactor import Redactor
 
 _FEW = 4
+_LONG = 1000
 
 
 def edge_values(tensor: Tensor, name: str, redactor: Redactor) -> list[tuple[str, str]]:
@@ -20,6 +21,8 @@ def edge_values(tensor: Tensor, name: str, redactor: Redactor) -> list[tuple[str
     if facts is None or not tensor.shape or 0 in (tensor.stride or ()) or tensor.requires_grad:
         return []
     first, last = (", ".join([index] * len(tensor.shape)) for index in ("0", "-1"))
+    if facts.whole and len(tensor.shape) == 1 and tensor.shape[0] > _LONG:  # batches are drawn from it
+        first = "::5"
     if facts.whole:
         high, low = (repr(redactor.bound(int(end))) for end in (facts.high, facts.low))
     else:

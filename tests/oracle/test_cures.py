@@ -149,7 +149,8 @@ def test_a_length_clashes_with_a_table_and_no_axis_is_added():
         Positions(num_embeddings=9, embedding_dim=4)(ids)
     """
     found = found_in(code, ids=Tensor((2, 12), "int64"))
-    assert said(found)[0] == (
+    assert said(found)[0] == ("`ids` has shape (2, 12). With (2, 9).", "ids = torch.randint(5, (2, 9))")
+    assert said(found)[1] == (
         "`num_embeddings=9`. With 12 there.",
         "Positions(num_embeddings=12, embedding_dim=4)(ids)",
     )

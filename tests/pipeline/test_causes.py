@@ -102,7 +102,7 @@ CASES = {
                 callback(model)
         """,
         (r"value\.mul_", "value.float().mul_"),
-        ["BatchNorm1d", "state_dict()", "at step 1."],
+        ["BatchNorm1d", "state_dict()", "in turn 1 of a loop."],
     ),
     "a mode that evaluation left on": (
         """
@@ -157,7 +157,7 @@ CASES = {
         for batch in torch.utils.data.DataLoader(images): pass
         """,
         ("::-1]", "::-1].copy()"),
-        ["at step 1"],
+        ["in turn 1 of a loop"],
     ),
 }
 

@@ -181,7 +181,7 @@ CASES = {
             model(x)
         """,
         fix=(r"\b7\b", "2"),
-        keeps=["The size `7`"],
+        keeps=["`width=7`"],
         files={
             "config.json": '{"_target_": "nets.Net", "width": 7}',
             "nets.py": """

@@ -1,6 +1,7 @@
 """A verdict says only what is true on a stranger's machine."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -201,14 +202,14 @@ def test_a_repro_must_show_something(tmp_path, bare, script, status, level):
     ("script", "is_kept"),
     [
         ("for x, y in load(7):\n    nn.Linear(5, 3)(x)", True),
-        # The line that drops a column too many is not in the repro.
-        ("import numpy as np\nx = torch.tensor(np.ones((6, 5), 'f')[:, :-2])\nnn.Linear(4, 3)(x)", False),
         # No control passes.
         ("for x, y in load(7):\n    nn.Linear(2, 3)(x).no_such_method()", False),
-        # One does, but the weights' computation is not in the repro.
+        # Only a cure of the symptom does.
+        ("for x, y in load(7):\n    nn.BCELoss()(x.abs() + 2, torch.ones_like(x))", False),
+        # The fault comes with data that the run itself has stored.
         (
-            "import numpy as np\nfor x, y in load(21):\n    weights = torch.tensor(1 / np.bincount(y)[:2])\n"
-            "    torch.ones(3) * weights",
+            "class Buffer:\n    def get(self):\n        yield from load(7)\n"
+            "for x, y in Buffer().get():\n    nn.Linear(5, 3)(x)",
             False,
         ),
     ],
@@ -217,6 +218,28 @@ def test_the_cause_is_claimed_only_on_evidence(generate, script, is_kept):
     result = generate(script)
     assert (result.status, result.cause_kept) == ("confirmed", is_kept), result.code
     assert ("cause kept" in result.markdown, "cause not checked" in result.markdown) == (is_kept, not is_kept)
+
+
+def test_the_evidence_is_a_diff_with_which_the_repro_runs_to_its_end(generate, runs_once_fixed):
+    files = {"nets/tower.py": "def shrink(x):\n    return x.diff()"}
+    result = generate(
+        "from nets.tower import shrink\nfor x, y in load(7):\n    nn.Linear(2, 3)(shrink(x))", files
+    )
+    old, new = (line[1:] for line in result.cause_evidence.splitlines()[3:])
+    assert runs_once_fixed(result.code, re.escape(old), new)
+    assert f"```diff\n{result.cause_evidence}```" in result.markdown
+    assert result.to_dict()["cause_evidence"] == result.cause_evidence
+    (condition,) = result.what_matters
+    assert (Path(condition.file).name, condition.line) == ("tower.py", 2)
+    assert "from line 2 of `nets/tower.py`" in condition.text
+
+
+def test_a_computation_by_another_package_stays_if_the_fault_comes_from_it(generate):
+    script = (
+        "import numpy as np\nfor x, y in load(21):\n    torch.ones(3) * torch.tensor(1 / np.bincount(y)[:2])"
+    )
+    result = generate(script)
+    assert (result.cause_kept, "np.bincount(y)[:2]" in result.code) == (True, True), result.code
 
 
 def test_the_verdicts_first_line_says_whether_the_cause_was_checked(tmp_path, monkeypatch, capsys, bare):

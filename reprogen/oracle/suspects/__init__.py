@@ -3,10 +3,9 @@
 from . import calls, data, names, sizes, tensors
 from .case import Case, Suspects
 
-# The real run shows that the code works on other data.
-OF_THE_DATA: tuple[Suspects, ...] = (data.earlier_shapes,)
-# The search ends with the first of these tiers that has a cure at the cause.
+# The search ends with the first of these tiers that has a cure.
 TIERS: tuple[tuple[Suspects, ...], ...] = (
+    (data.earlier_shapes,),
     (
         sizes.other_settings,
         names.misspelt_names,
@@ -25,8 +24,8 @@ TIERS: tuple[tuple[Suspects, ...], ...] = (
         sizes.other_axes,
         tensors.casts_of_inputs,
     ),
-    (calls.other_calls,),
+    (calls.other_calls, sizes.odd_numbers),
     (tensors.symptoms,),
 )
 
-__all__ = ["OF_THE_DATA", "TIERS", "Case"]
+__all__ = ["TIERS", "Case"]

@@ -32,6 +32,14 @@ def needless_calls(case: Case) -> Iterator[Cure]:
             yield LeftOut(case.site(step.node), is_argument, fault=fault)
 
 
+def narrowing_calls(case: Case) -> Iterator[Cure]:
+    """Those of `needless_calls` that may have made a size too small for an index."""
+    for cure in needless_calls(case) if torch_errors.OUT_OF_RANGE.search(case.message) else ():
+        tensor = case.trial.tensor(cure.nodes(case.program)[0])
+        if cure.fault is FaultProperty.SHAPE and tensor and tensor.floating:
+            yield cure
+
+
 def other_calls(case: Case) -> Iterator[Cure]:
     """Leave out a layer, or a call that changes another property than the error speaks of."""
     for step, is_argument, changed in (*_calls(case, layers=False), *_calls(case, layers=True)):

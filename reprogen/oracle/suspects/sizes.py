@@ -15,6 +15,7 @@ from ..origins import carriers, is_input, shape_of
 from ..trace import Step, Trace
 from .case import Case
 
+_COUNTS = (2, 3, 4)
 _HALVINGS = 32  # a multiple of this survives the five halvings of most networks
 
 
@@ -89,6 +90,19 @@ def _resized(tensor: Tensor, sizes: dict[int, int]) -> tuple[int, ...] | None:
     batch = 1 if len(tensor.shape) > 1 else 0
     shape = (*tensor.shape[:batch], *(sizes.get(size, size) for size in tensor.shape[batch:]))
     return shape if shape != tensor.shape else None
+
+
+def odd_numbers(case: Case) -> Iterator[Cure]:
+    """Try small counts for a number that is no tensor's size, and so may be a factor, a count or a stride."""
+    sizes = {size for record in case.trial.records.values() for kind in record.kinds for size in kind.shape}
+    numbers = _numbers(case, case.trace) if case.trace else {}
+    odd = [
+        step.node
+        for step, number in numbers.items()
+        if isinstance(step.node, cst.Integer) and number > max(_COUNTS) and number not in sizes
+    ]
+    for count, node in itertools.product(_COUNTS, list(dict.fromkeys(odd))[:8]):
+        yield Replaced(case.site(node), count, fault=case.fault)
 
 
 def other_axes(case: Case) -> Iterator[Cure]:

@@ -141,9 +141,10 @@ def _is_closed(subject: Subject, node: Expression) -> bool:
     return True
 
 
-def _is_named_in_the_error(subject: Subject, name: Node) -> bool:
+def _is_telling(subject: Subject, name: Node) -> bool:
+    """Whether the error quotes its value, or it stands in the arithmetic that holds the cause."""
     value = subject.value(name)
-    return isinstance(value, Atom) and subject.cause.shows(value.value)
+    return name in subject.terms_of_cures or (isinstance(value, Atom) and subject.cause.shows(value.value))
 
 
 def _is_mutable(value: Expression) -> bool:
@@ -168,7 +169,7 @@ def _variables(subject: Subject) -> Iterator[Changes]:
                 continue
             # A parameter of the user's will carry the name on.
             handed_on = all(program.parent.get(program.parent[read]) in own_calls for read in variable.reads)
-            if handed_on or not any(_is_named_in_the_error(subject, read) for read in variable.reads):
+            if handed_on or not any(_is_telling(subject, read) for read in variable.reads):
                 yield {read: program.copy(literal) for read in variable.reads}
 
 
@@ -183,7 +184,7 @@ def _attributes(subject: Subject) -> Iterator[Changes]:
         uses = [a for a in program.find(cst.Attribute) if a.attr.value == name and a is not target]
         uses = [a for a in uses if dotted(a.value) != "self" or program.enclosing(a, cst.ClassDef) is owner]
         uses = [a for a in uses if not (program.scopes.path(a) or subject.tensor(a.value))]
-        if uses and not any(is_target(program, use) or _is_named_in_the_error(subject, use) for use in uses):
+        if uses and not any(is_target(program, use) or _is_telling(subject, use) for use in uses):
             yield {use: program.copy(value) for use in uses} | {statement: None}
 
 
@@ -200,9 +201,7 @@ def _parameters(subject: Subject) -> Iterator[Changes]:
             is_same = value is not None and all(
                 v is not None and code_of(v) == code_of(value) for v in values
             )
-            is_constant = (
-                is_same and len(variable.writes) == 1 and not _is_named_in_the_error(subject, param.name)
-            )
+            is_constant = is_same and len(variable.writes) == 1 and not _is_telling(subject, param.name)
             if value and is_constant and _is_literal(subject, value):
                 each.append((param, {read: program.copy(value) for read in variable.reads}))
         for group in [each, *([one] for one in each)] if each else []:

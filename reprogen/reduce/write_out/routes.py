@@ -9,7 +9,7 @@ from ...model import Definition, Object, Tensor
 from ...oracle.cause import Cause
 from ...oracle.fault import FaultProperty
 from ...oracle.origins import shape_of, unsoundness
-from ...oracle.path import held_by, steps_of
+from ...oracle.path import held_by, is_at_a_call, steps_of
 from ...oracle.trace import Step, Trace
 from ...syntax.calls import receiver
 from ...syntax.program import Mark
@@ -40,14 +40,15 @@ def routes(trace: Trace, cause: Cause) -> Iterator[Route]:
     }
     every = tuple(step for steps in each for step in steps)
     latest = tuple({step.node: step for step in every}.values())
-    held = held_by(cause, trace) | {
-        s for s in trace.slice if any(a.holds(trace.program, s.node) for a in cause.anchors)
-    }
+    held = held_by(cause, trace)
+    for site in () if is_at_a_call(cause) else cause.anchors:
+        held |= {step for step in trace.slice if site.holds(trace.program, step.node)}
     for starts, is_once in ((latest, True), (every, False)) if each else ():
         uses = {start: _last_use(start, trace) if is_once else ({start}, start) for start in starts}
         roots = {*held, *(step for _, use in uses.values() for step in _around(use, trace, cause))}
         kept = trace.ahead(roots)
         kept = trace.ahead(roots | _masked(trace, kept)).union([end], *(way for way, _ in uses.values()))
+        kept |= {step for start in starts for step in _arithmetic(start, trace)}
         route = Route(starts[0], end, kept, marks=marks)
         if last_name(end.node) == "backward" and cause.fault is not FaultProperty.VALUES:
             later = sorted(route.kept, key=lambda step: step.time)
@@ -69,6 +70,30 @@ def _last_use(start: Step, trace: Trace) -> tuple[set[Step], Step]:
         way += [user for user in trace.users(step) if user not in uses and user not in way]
     is_one_place = len({use.node for use in uses}) == 1 or isinstance(start.value, Object)
     return (set(way), max(uses, key=lambda use: use.time)) if uses and is_one_place else ({start}, start)
+
+
+def _arithmetic(start: Step, trace: Trace) -> list[Step]:
+    """The other terms of the sum or product that a number stands in. They keep their names."""
+    found = [start]
+    for step in (
+        found
+        if isinstance(start.node, cst.Integer | cst.BinaryOperation) and not isinstance(start.value, Tensor)
+        else ()
+    ):
+        outer = trace.program.parent[step.node]
+        near = [
+            user
+            for user in trace.users(step)
+            if user.node is outer and isinstance(outer, cst.BinaryOperation)
+        ]
+        near += (
+            trace.needs(step)
+            if isinstance(step.node, cst.BinaryOperation)
+            and trace.program.statement_of(step.node) is trace.program.statement_of(start.node)
+            else []
+        )
+        found += [each for each in near if each not in found and not isinstance(each.value, Tensor)]
+    return found
 
 
 def _masked(trace: Trace, kept: set[Step]) -> set[Step]:

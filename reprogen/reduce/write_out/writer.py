@@ -24,6 +24,7 @@ from ...syntax.tree import (
     Node,
     Statement,
     block,
+    dotted,
     find,
     last_name,
     operands,
@@ -199,12 +200,8 @@ class Writer:
         if isinstance(step.value, Object) and own_name(name) in _VAGUE:
             return re.sub(r"\dd$", "", step.value.cls.name.rpartition(".")[2].lower())
         if is_numbered(name) or name in _VAGUE:
-            reads = (each.node for each, made in self.trace.sources.items() if made is step)
-            known = (
-                hint_for(read)
-                for read in reads
-                if isinstance(read, cst.Name) and self.program.mark(read).line
-            )
+            reads = self.trace.events.reads(step.time) if step.is_seen else []
+            known = (hint_for(read) for read in reads if self.program.mark(read).line)
             name = next((each for each in known if not (is_numbered(each) or each in _VAGUE)), name)
         return name.lstrip("_") or "x"
 
