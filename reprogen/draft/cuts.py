@@ -67,7 +67,9 @@ class Cutter:
             return False
         if self.program.scopes.path(node):
             return True
-        if is_setting(node, self.program, self.outside) or is_batch_of_a_dataset(node, self.stack):
+        if is_setting(node, self.program, self.outside):
+            return self._cut_a_setting(node)
+        if is_batch_of_a_dataset(node, self.stack):
             return self.cut(node, forced=True)
         gone = [operand for operand in operands(node) if not self.clean(operand)]
         if not gone and (listed := in_recorded_order(node, self.program)):
@@ -132,6 +134,14 @@ class Cutter:
                     self.look_at(read)
                     self.synthesiser.bind(name, seen[read])
         return self.synthesiser.take_prelude()
+
+    def _cut_a_setting(self, node: Expression) -> bool:
+        is_cut, literal = self.cut(node, forced=True), self.changes.get(node)
+        if isinstance(literal, cst.Integer) and isinstance(
+            self.program.recorded(operands(node)[0]), Container
+        ):
+            self.program.marks[literal] = replace(self.program.mark(literal), option=True)
+        return is_cut
 
     def _pin(self, node: Expression, listed: Container) -> None:
         self.look_at(node)

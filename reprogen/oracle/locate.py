@@ -16,7 +16,7 @@ from .kinds.compiler import CompilerFailure
 from .oracle import Oracle
 from .path import with_its_path
 from .reproduction import Reproduction
-from .suspects import TIERS, Case, sizes
+from .suspects import TIERS, Case, calls, sizes
 from .suspects.case import Suspects
 from .trace import Trace
 from .trial import Trial
@@ -66,6 +66,8 @@ class _Search:
             cures[1:1] = self._cures(case, [sizes.other_sizes])[
                 :1
             ]  # the other party, unless it has been tried
+        if cures and isinstance(cures[0], PlainValues):
+            cures += self._cures(case, [calls.narrowing_calls])
         fault = kind.fault or (cures[0].fault if cures else case.fault)
         return with_its_path(Cause(fault, case.message, tuple(cures[:_MAX_CURES])), case)
 

@@ -28,9 +28,14 @@ def carriers(trace: Trace, sizes: Set[int]) -> list[Step]:
     for step, wanted in pending:
         inputs = [] if is_input(trace, step) else trace.inputs(step, sizes_too=True)
         made = wanted - {size for each in inputs for size in shape_of(each)} - _numbers_given(trace, step)
-        for each in inputs:
+        left = set(wanted)
+        for each in inputs:  # the first that has a size gave it, and the others only agree
             shape = frozenset(shape_of(each))
-            carried = wanted & shape | (shape - set(shape_of(step)) if made else frozenset())
+            is_a_weight = each is not inputs[0] and getattr(each.value, "parameter", False)
+            carried = shape & left | (
+                shape - set(shape_of(step)) if made and not is_a_weight else frozenset()
+            )
+            left -= shape
             if carried and (each, carried) not in pending:
                 pending.append((each, carried))
     return list(dict.fromkeys(step for step, _ in pending))

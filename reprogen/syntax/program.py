@@ -46,6 +46,7 @@ class Mark:
     planted: bool = False  # on a statement that plants an edge value
     is_usual: bool = False  # on such a statement: the code may need that value to get as far as it did
     derived: bool = False  # on a literal that was read from the run
+    option: bool = False  # on such a literal: it is from a namespace or a dict of settings
     note: str = ""  # a comment for the repro
     origin: Mark | None = None  # on generated code: the user's expression that it stands for
     generated: bool = False  # on a string that reprogen wrote

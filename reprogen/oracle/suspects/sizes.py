@@ -46,11 +46,7 @@ def other_settings(case: Case) -> Iterator[Cure]:
     """Those of `other_sizes` where the error quotes an option of the run. People often set one wrongly."""
     for cure in other_sizes(case) if case.fault is FaultProperty.SHAPE else ():
         node = cure.nodes(case.program)[0]
-        if (
-            case.program.mark(node).derived
-            and isinstance(node, cst.Integer)
-            and value_of(node) in case.quoted
-        ):
+        if case.program.mark(node).option and isinstance(node, cst.Integer) and value_of(node) in case.quoted:
             yield cure
 
 

@@ -151,7 +151,8 @@ def _count(name: str, fields: list[str]) -> str:
 def _is_a_part(line: Line) -> bool:
     value = line.step.value
     is_made_once = isinstance(value, Object) or (isinstance(value, Tensor) and value.parameter)
-    return is_made_once and is_model_part(value) and isinstance(line.statement, cst.Assign)
+    is_early = line.is_given or not line.read
+    return is_made_once and is_early and is_model_part(value) and isinstance(line.statement, cst.Assign)
 
 
 def _function(name: str, params: list[str], body: list[Statement]) -> Statement:

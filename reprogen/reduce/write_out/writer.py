@@ -104,10 +104,9 @@ class Writer:
         return sorted(self._lines, key=lambda line: (not line.is_given, times[line]))
 
     def modes(self, time: int) -> str:
-        """The `with` items that held at this time, as far as they can matter."""
+        """The `with` items that held at this time."""
         events = self.trace.events
-        modes = events.modes(events.last(self._route.end.frame) if time == events.end else time)
-        return modes if self._has_graph or "autocast" in modes else ""
+        return events.modes(events.last(self._route.end.frame) if time == events.end else time)
 
     def _last(self, end: Step) -> Statement:
         program, node = self.program, end.node
