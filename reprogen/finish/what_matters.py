@@ -171,7 +171,8 @@ def _number(node: Node, repro: Reproduction, source: Program) -> str:
         around = program.enclosing(node, cst.Call) or program.statement_of(node)
         value = repro.trial.value(node)
         worth = f", which is {value.value}," if isinstance(value, Atom) else ""
-        fact = f"{_quoted(node)}{worth} in {_quoted(around if isinstance(around, cst.Call | cst.BaseSmallStatement) else holder)}"
+        is_short = isinstance(around, cst.Call | cst.BaseSmallStatement)
+        fact = f"{_quoted(node)}{worth} in {_quoted(around if is_short else holder)}"
     return f"{fact} (from {option})" if option else fact
 
 
@@ -186,7 +187,7 @@ def _property(cure: cures.Converted, node: Node, repro: Reproduction) -> str:
         FaultProperty.DEVICE: f"is on {tensor.device}",
         FaultProperty.GRADIENT: "requires grad",
         FaultProperty.DTYPE: f"is {tensor.dtype}",
-        FaultProperty.VALUES: f"has values that the call cannot take{ends and f' (it stands for data {ends})'}",
+        FaultProperty.VALUES: f"has values that the call cannot take{ends and f' (for data {ends})'}",
     }.get(cure.fault, f"has shape {tensor.shape}")
 
 

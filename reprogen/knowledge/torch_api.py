@@ -23,6 +23,7 @@ OPTIMIZER_STATE_KEYS = ("state", *OPTIMIZER_GROUP_KEYS)
 COMPARISONS = ("torch.testing", "torch.autograd.gradcheck", "numpy.testing")
 CASTS = {"float32": "float", "float64": "double", "float16": "half", "bfloat16": "bfloat16", "int64": "long"}
 WITH_A_GRADIENT = {"argmax": "amax", "argmin": "amin"}  # each gives the same shape as its twin
+BACKWARD = ("backward", "grad")  # these start a backward pass
 MOVES = ("cuda", "pin_memory", "to", "xpu")  # these change only where a tensor lies
 SPLITS = ("split", "chunk", "unbind")
 RESHAPES = frozenset(

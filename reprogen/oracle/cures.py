@@ -1,4 +1,4 @@
-"""The small changes that may make a failure go. Each goes by marks, and so fits every version of a program."""
+"""The small changes that may make a failure go. Each goes by marks, to fit every version of a program."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field

@@ -10,7 +10,7 @@ import libcst as cst
 from ..child.tracer import UNSEEN
 from ..model import Atom, Definition, Object, Tensor, Value, decoded
 from ..syntax import build
-from ..syntax.calls import receiver
+from ..syntax.calls import is_inherited, receiver
 from ..syntax.program import Program
 from ..syntax.prune import is_target
 from ..syntax.sites import nodes_by_site
@@ -171,16 +171,20 @@ class Events:
 
     @cached_property
     def wrapped(self) -> dict[int | None, int]:
-        """By tensor, when a library's function returned it as it came from a callback, as `checkpoint` does."""
-        calls = (call for call in self.program.find(cst.Call) if self.program.scopes.path(call.func))
-        times = sorted(time for call in calls for time in self.times(call) if self.called(time))
-        return {
-            first: time
-            for time in reversed(times)
-            if (first := self.first(time))
-            and self.called(time)[0] < first < time
-            and isinstance(self.value(time), Tensor)
-        }
+        """By tensor, when a call returned it that cannot be looked into, although it ran the user's code.
+
+        `checkpoint` is one, and so is a method that hands over to a library's base class.
+        """
+        calls = self.program.find(cst.Call)
+        times = {time for call in calls if self.program.scopes.path(call.func) for time in self.times(call)}
+        inherited = (time for call in calls if is_inherited(call) for time in self.times(call))
+        times |= {self.resumed(self.frame(time)) or 0 for time in inherited if not self.called(time)}
+        found: dict[int | None, int] = {}
+        for time in sorted(times - {0}):
+            first, frames = self.first(time), self.called(time)
+            if first and frames and frames[0] < first < time and isinstance(self.value(time), Tensor):
+                found.setdefault(first, time)
+        return found
 
     def _open_frames(self, stack: list[Node]) -> list[tuple[Node, int]]:
         """The failing stack's nodes, each with its frame. Empty if it failed in another process."""

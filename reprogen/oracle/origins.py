@@ -6,7 +6,8 @@ from collections.abc import Callable, Set
 from ..knowledge.torch_api import TAKES_ONLY_THE_KIND
 from ..model import Atom, Tensor
 from ..syntax.tree import last_name
-from .trace import Step, Trace
+from .steps import Step
+from .trace import Trace
 
 
 def origin(trace: Trace, step: Step, has_it: Callable[[Step], object]) -> Step:
@@ -21,7 +22,7 @@ def origin(trace: Trace, step: Step, has_it: Callable[[Step], object]) -> Step:
 
 
 def carriers(trace: Trace, sizes: Set[int]) -> list[Step]:
-    """The tensors that bring these sizes to the failing call, back to the inputs or numbers that define them."""
+    """The tensors that bring these sizes to the failing call, back to where the sizes are defined."""
     given = trace.inputs(trace.failing)
     named = [(step, frozenset(sizes & set(shape_of(step)))) for step in given]
     pending = [pair for pair in named if pair[1]] or [(step, frozenset(shape_of(step))) for step in given]

@@ -15,8 +15,9 @@ from .fault import FaultProperty
 from .kinds.mismatch import compares_results
 from .messages import clashing_sizes
 from .origins import carriers, is_input, shape_of
+from .steps import Step
 from .suspects import Case
-from .trace import Step, Trace
+from .trace import Trace
 
 
 def with_its_path(cause: Cause, case: Case) -> Cause:
@@ -85,7 +86,7 @@ def _changes_data(cure: Cure) -> bool:
 
 
 def is_at_a_call(cause: Cause) -> bool:
-    """Whether the first cure takes the faulty property away where it arises, and does not just fit a size to it."""
+    """Whether the first cure takes the fault away where it arises, and does not just fit a size to it."""
     return cause.is_found and not isinstance(cause.cures[0], Replaced | Resized | OneTurn)
 
 
@@ -101,7 +102,7 @@ def _chained(cause: Cause, case: Case) -> Iterator[Node]:
 
 
 def _worked_out(cause: Cause, case: Case) -> Iterator[Node]:
-    """The arithmetic behind a size that the error quotes. If no cure is known, any of its parts may be wrong."""
+    """The product behind a size that the error quotes. Without a cure, any of its parts may be wrong."""
     for step in case.steps if not cause.is_found else ():
         is_quoted = isinstance(step.value, Atom) and cause.shows(step.value.value)
         if (

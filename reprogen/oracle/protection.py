@@ -24,7 +24,7 @@ class Protection:
         self._trial, self._program, self._cause = trial, trial.program, cause
 
     def keeps_statement(self, statement: Statement) -> bool:
-        """Whether it prevents a bug: `zero_grad` in a diverging loop, or `eval` before a layer with a mode."""
+        """Whether it is `zero_grad` in a diverging loop, or `eval` before a layer that has a mode."""
         name = last_name(statement.value) if isinstance(statement, cst.Expr) else ""
         if name == "zero_grad":
             return self._cause.fault is FaultProperty.VALUES and ".step(" in self._program.code

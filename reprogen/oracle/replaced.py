@@ -25,7 +25,7 @@ _CONVERSIONS = frozenset(
 
 
 def computed_outside(cause: Cause, original: Program) -> frozenset[str] | None:
-    """The packages with which the original computed any of the cause's inputs; None if it only read them all."""
+    """The packages with which the original computed the cause's inputs; None if it only read them."""
     source = _Source(original, is_strict=cause.is_a_check)
     computed = [mark for mark in cause.inputs if not source.was_read(mark.origin)]
     nodes = [node for mark in computed if mark.origin and (node := source.nodes.get(mark.origin))]
@@ -73,7 +73,7 @@ class _Source:
                 seen.update(new)
 
     def _is_from_a_store(self, node: Node) -> bool:
-        """Whether an object of the user's hands it out that is no dataset, such as a buffer that the run fills."""
+        """Whether it comes from an object of the user's that is no dataset, such as a replay buffer."""
         owners = (self._program.recorded(receiver(call)) for call in find(node, cst.Call))
         classes = {self._program.mark(cls).definition for cls in self._program.find(cst.ClassDef)}
         return any(

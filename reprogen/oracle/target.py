@@ -2,7 +2,7 @@
 
 | Known from | May differ |
 | --- | --- |
-| A recording | Only noise (see `messages.masked`), private strings that have stand-ins, and numbers that a seed decides |
+| A recording | Noise (see `messages.masked`), private strings, and numbers that a seed decides |
 | A repro's header | Also the type's module, the function, spacing, and whatever the header masks or cuts |
 | A post | Also the type's subclass, case, quotes, either end's rest, and other releases' wording |
 | `--expect` | Whatever the pattern allows |

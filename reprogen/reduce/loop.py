@@ -83,8 +83,9 @@ class _Reducer:
         self._journal.show(best.program)
 
     def _write_out(self) -> None:
-        """A small program is better reduced as it is written, unless a control breaks on what the draft lacks,
-        or a number that must stay holds on to the code that hands it on.
+        """A small program is better reduced as it is written.
+
+        Not if a control breaks on what the draft lacks, or a cure would keep the code that hands a number on.
         """
         trace, cause = self.best.trace, self.best.cause
         is_needed = self._is_large or any(

@@ -51,8 +51,8 @@ def whole_columns(tensor: Tensor, name: str) -> list[tuple[str, str]]:
     columns = dict(tensor.statistics.categories if tensor.statistics and not tensor.requires_grad else ())
     if not columns or 0 in (tensor.stride or ()):
         return []
-    code = f"{name}[:, {list(columns)}] = torch.randint_like({name}[:, {list(columns)}], {min(columns.values())})"
-    return [(code, "whole numbers in the real data")]
+    part = f"{name}[:, {list(columns)}]"
+    return [(f"{part} = torch.randint_like({part}, {min(columns.values())})", "as in the real data")]
 
 
 def quoted_value(tensor: Tensor, name: str, number: int | None) -> list[tuple[str, str]]:

@@ -150,7 +150,7 @@ def _sparse(tensor: Tensor, redactor: Redactor) -> str:
 def whole_range(
     facts: Statistics | None, redactor: Redactor, *, with_low: bool = True, with_high: bool = False
 ) -> tuple[int, int]:
-    """Inclusive, and inside the recorded range. A special value is planted, never drawn; so is an end left out."""
+    """Inclusive, and inside the recorded range. A special value is never drawn, but planted."""
     if facts is None:
         return 0, 1
     low, high = facts.usual or (0 if facts.low == _IGNORED < facts.high else int(facts.low), int(facts.high))

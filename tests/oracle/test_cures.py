@@ -20,7 +20,7 @@ POOL = StoredPool(__file__)
 
 
 def found_in(code, **inputs):
-    """`inputs` are the variables that stand for data, with their tensors. An assignment to `[-1]` is planted."""
+    """`inputs` are the variables that stand for data. An assignment to `[-1]` is planted."""
     draft, origin = program(code), Mark()
     for statement in draft.find(cst.Assign):
         target = code_of(statement.targets[0].target)
@@ -132,7 +132,12 @@ def test_a_wrong_flag_is_turned_round():
 
 
 def test_both_parties_of_a_clash_are_named():
-    code = "y = torch.randint(1, 3, (6,))\ny[-1] = 3\nhead = nn.Linear(5, 3)\nnn.CrossEntropyLoss()(head(torch.ones(6, 5)), y)"
+    code = """
+        y = torch.randint(1, 3, (6,))
+        y[-1] = 3
+        head = nn.Linear(5, 3)
+        nn.CrossEntropyLoss()(head(torch.ones(6, 5)), y)
+    """
     labels = Tensor((6,), "int64", statistics=Statistics(0, 3, 1, 1, whole=True))
     assert said(found_in(code, y=labels)) == [
         ("`y[-1] = 3` (the largest value in the real data, whose values run from 0 to 3). Without that.", ""),

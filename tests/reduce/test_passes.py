@@ -20,7 +20,7 @@ BY_NAME = {each.__name__: each for each in (*BULK, *PASSES, *FREEING, *CAUTIOUS,
 
 
 def proposals(name, code):
-    """As text, before any pruning. A tensor of shape (2, 3) that is assigned stands for data; labels from 0 to 4."""
+    """As text, before any pruning. An assigned tensor of shape (2, 3) stands for data, or labels 0 to 4."""
     draft = program(code)
     for assignment in draft.find(cst.Assign):
         if code_of(assignment.value).endswith("(2, 3)"):

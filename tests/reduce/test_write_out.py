@@ -101,6 +101,22 @@ CASES = {
         x.sum().backward()
         """,
     ),
+    "a method that hands over to torch is called as a whole": (
+        """
+        class Padded(nn.Conv1d):
+            def forward(self, x):
+                return super().forward(nn.functional.pad(x, (1, 1)))
+        x = torch.ones(2, 3, 8).exp()
+        Padded(3, 3, 3)(x.diff()) + x
+        """,
+        """
+        class Padded(nn.Conv1d):
+            def forward(self, x):
+                return super().forward(nn.functional.pad(x, (1, 1)))
+        x = torch.full((2, 3, 8), 2.7)
+        Padded(3, 3, 3)(x.diff()) + x
+        """,
+    ),
     "a list that a loop fills, under autocast": (
         """
         layer, parts = nn.Linear(3, 3), []

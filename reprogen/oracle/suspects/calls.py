@@ -13,7 +13,8 @@ from ...syntax.tree import Node, code_of, dotted, last_name
 from ..cures import Assigned, Cure, Dropped, LeftOut, OneTurn, OutOfPlace, Renamed, WithOption
 from ..fault import FaultProperty, differences
 from ..origins import unsoundness
-from ..trace import Step, Trace
+from ..steps import Step
+from ..trace import Trace
 from .case import Case
 
 
@@ -49,7 +50,7 @@ def other_calls(case: Case) -> Iterator[Cure]:
 
 
 def _calls(case: Case, *, layers: bool) -> Iterator[tuple[Step, bool, list[FaultProperty]]]:
-    """The library calls and the slices that lead from tensor to tensor, with the properties that each changes.
+    """The library calls and slices from tensor to tensor, with the properties that each changes.
 
     The flag says that the tensor is the first argument, and not the receiver.
     """

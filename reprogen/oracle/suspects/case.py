@@ -13,7 +13,8 @@ from ..cures import Cure, Site
 from ..fault import FaultProperty
 from ..messages import clashing_sizes, headline
 from ..origins import unsoundness
-from ..trace import Step, Trace
+from ..steps import Step
+from ..trace import Trace
 from ..trial import Trial
 
 

@@ -12,7 +12,8 @@ from ...syntax.tree import Node, last_name, value_of, walk
 from ..cures import Cure, Replaced, Resized
 from ..fault import FaultProperty
 from ..origins import carriers, is_input, shape_of
-from ..trace import Step, Trace
+from ..steps import Step
+from ..trace import Trace
 from .case import Case
 
 _COUNTS = (2, 3, 4)

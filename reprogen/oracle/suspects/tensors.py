@@ -12,7 +12,8 @@ from ...syntax.tree import Expression, last_name
 from ..cures import Converted, Cure
 from ..fault import FaultProperty, differences
 from ..origins import is_input, origin
-from ..trace import Step, Trace
+from ..steps import Step
+from ..trace import Trace
 from ..trial import tensor_operands
 from .case import Case
 

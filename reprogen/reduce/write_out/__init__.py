@@ -1,7 +1,7 @@
 """Write the way from the cause to the failure out as straight code, in one step.
 
-Whatever else the way needs becomes a number, a layer or a random tensor. So wrappers, base classes, loops over
-layers and the code that builds them all go at once.
+Whatever else the way needs becomes a number, a layer or a random tensor. So wrappers, base classes, loops
+over layers and the code that builds them all go at once.
 """
 
 import contextlib
@@ -28,7 +28,7 @@ def written_out(trace: Trace, cause: Cause, redactor: Redactor) -> Iterator[Prog
         with contextlib.suppress(Unwritable, RecursionError, cst.CSTValidationError):
             writer = Writer(trace, route, cause, redactor)
             body = outlined(writer.lines(), route, writer)
-            body = [*writer.imports, *_what_it_names(trace.program, body), *body]
+            body = [*writer.givens.synthesiser.imports.values(), *_what_it_names(trace.program, body), *body]
             program = trace.program.with_body([trace.program.copy(statement) for statement in body])
             yield restore_names(program.with_torch() if "torch." in program.code else program)
 

@@ -1,4 +1,4 @@
-"""Give straight code its shape: its names, its `with` blocks, and the class and function that hold the cause."""
+"""Give straight code its shape: names, `with` blocks, and the class and function that hold the cause."""
 
 import itertools
 import re
@@ -7,13 +7,15 @@ from dataclasses import replace
 
 import libcst as cst
 
-from ...model import Object, Tensor, Value, is_model_part, tensors
+from ...model import Definition, Object, Tensor, Value, is_model_part, tensors
 from ...syntax import build
 from ...syntax.names import own_name
 from ...syntax.tree import Changes, Statement, block, find, last_name
+from .lines import Line
 from .routes import Route
-from .writer import Line, Writer
+from .writer import Writer
 
+_MODULE = Definition("class", "torch.nn", "Module")
 _FEW = 4  # lines, which need no class around them
 
 
@@ -28,12 +30,14 @@ def outlined(lines: list[Line], route: Route, writer: Writer) -> list[Statement]
         is_a_layer = bool(cls and given) and isinstance(given[0], Object) and given[0].cls.is_layer
         inside = [line for line in lines if frame < line.step.time <= caller.time and not line.is_given]
         if inside and not (cls and function.decorators) and (is_a_layer or any(map(tensors, given))):
-            return _Outline(lines, inside, writer, function).statements(cls, is_a_layer, writer.modes(frame))
+            return _Outline(lines, inside, writer, function).statements(
+                cls, is_a_layer, writer.trace.events.modes(frame)
+            )
     return _in_their_modes(lines, writer, "")
 
 
 def _frames(lines: list[Line], route: Route, writer: Writer) -> Iterator[int]:
-    """The call that holds the cause; for one in data or in a constructor, the layer that most of the way is in."""
+    """The call that holds the cause; or else the failing layer that most of the way is in."""
     trace, events = writer.trace, writer.trace.events
 
     def computes(frame: int) -> bool:
@@ -96,17 +100,16 @@ class _Outline:
         if inside:
             method, call = self._method(name if not cls else self._name, instance, is_a_layer, modes)
             members.append(method)
-            calls[inside[-1]] = replace(inside[-1], statement=call)
-            self._writer.call_modes[calls[inside[-1]].statement] = modes
+            calls[inside[-1]] = replace(inside[-1], statement=call, modes=modes)
         rest = [calls.get(line, line) for line in lines if line in calls or line not in (*built, *inside)]
         if making:
             at = next(i for i, line in enumerate(rest) if instance in line.read)
             rest.insert(
                 min(at, sum(line.is_given for line in rest)),
-                replace(rest[at], statement=making, is_given=True),
+                replace(rest[at], statement=making, is_given=True, modes=""),
             )
             header = build.statement(
-                f"class {name}{f'({self._writer.module_class()})' if is_a_layer else ''}: pass"
+                f"class {name}{f'({self._writer.givens.synthesiser.reference(_MODULE)})' if is_a_layer else ''}: pass"
             )
             members = [header.with_changes(body=block(members))]
         return [*members, *_in_their_modes(rest, self._writer, "")]
@@ -160,13 +163,8 @@ def _function(name: str, params: list[str], body: list[Statement]) -> Statement:
 
 
 def _in_their_modes(lines: Iterable[Line], writer: Writer, around: str) -> list[Statement]:
-    def modes(line: Line) -> str:
-        return (
-            around if line.is_given else writer.call_modes.get(line.statement, writer.modes(line.step.time))
-        )
-
     found: list[Statement] = []
-    for items, group in itertools.groupby(lines, modes):
+    for items, group in itertools.groupby(lines, lambda line: line.modes):
         body = [line.statement for line in group]
         if items in (around, ""):
             found += body
@@ -191,7 +189,7 @@ def _in_their_modes(lines: Iterable[Line], writer: Writer, around: str) -> list[
 
 
 def _reuse_names(lines: list[Line], writer: Writer) -> None:
-    """A tensor takes the name of an earlier one that had the same name in the source, and is no longer read."""
+    """Two tensors that had one name in the source share it again, once the first is no longer read."""
     last_read = {name: at for at, line in enumerate(lines) for name in line.read}
     holders: dict[str, str] = {}  # for each name that stays, the variable that has it now
     names: dict[str, str] = {}

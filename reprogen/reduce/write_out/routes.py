@@ -5,13 +5,15 @@ from dataclasses import dataclass, field, replace
 
 import libcst as cst
 
+from ...knowledge.torch_api import BACKWARD
 from ...model import Definition, Object, Tensor
 from ...oracle.cause import Cause
 from ...oracle.fault import FaultProperty
 from ...oracle.origins import shape_of, unsoundness
 from ...oracle.path import held_by, is_at_a_call, steps_of
-from ...oracle.trace import Step, Trace
-from ...syntax.calls import receiver
+from ...oracle.steps import Step
+from ...oracle.trace import Trace
+from ...syntax.calls import is_inherited, receiver
 from ...syntax.program import Mark
 from ...syntax.tree import last_name
 
@@ -30,7 +32,7 @@ class Route:
 
 def routes(trace: Trace, cause: Cause) -> Iterator[Route]:
     """From the last time that the cause ran, and then from every time; each with shortcuts first."""
-    end = next((step for step in trace.stack if last_name(step.node) in ("backward", "grad")), trace.failing)
+    end = _end(trace)
     each = [steps for cure in cause.cures if (steps := _forward(steps_of(cure, trace), trace, end))]
     places = {
         node for cure in cause.cures for node in cure.nodes(trace.program) if isinstance(node, cst.Call)
@@ -58,6 +60,12 @@ def routes(trace: Trace, cause: Cause) -> Iterator[Route]:
         if shortcuts := _shortcuts(trace, starts, end):
             yield replace(route, shortcuts=shortcuts)
         yield route
+
+
+def _end(trace: Trace) -> Step:
+    """A backward pass, and a method that hands over to a library's base class, are called as a whole."""
+    stack = trace.stack[: len(trace.stack) - is_inherited(trace.failing.node)] or trace.stack
+    return next((step for step in stack if last_name(step.node) in BACKWARD), stack[-1])
 
 
 def _last_use(start: Step, trace: Trace) -> tuple[set[Step], Step]:

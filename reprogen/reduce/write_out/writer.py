@@ -1,21 +1,18 @@
 """Turn the steps of a route into statements, each variable with one assignment."""
 
-import math
 import re
-from collections.abc import Set
-from dataclasses import dataclass, replace
 
 import libcst as cst
 
-from ...model import Array, Atom, Container, Definition, Object, Statistics, Tensor, Value, leaves, tensors
+from ...knowledge.torch_api import BACKWARD
+from ...model import Array, Container, Definition, Object, Tensor, Value, leaves, tensors
 from ...oracle.cause import Cause
-from ...oracle.cures import LeftOut
 from ...oracle.fault import FaultProperty
 from ...oracle.origins import is_input
-from ...oracle.trace import Step, Trace
+from ...oracle.steps import Step
+from ...oracle.trace import Trace
 from ...syntax import build
-from ...syntax.names import WorkingNames, is_numbered, own_name
-from ...syntax.program import Mark
+from ...syntax.names import is_numbered, own_name
 from ...syntax.prune import is_target
 from ...syntax.tree import (
     Changes,
@@ -30,83 +27,31 @@ from ...syntax.tree import (
     operands,
     walk,
 )
-from ...synth.edge_values import edge_values
 from ...synth.naming import hint_for
 from ...synth.redactor import Redactor
-from ...synth.values import Synthesiser, Unwritable
-from ..stand_ins import stand_in
+from ...synth.values import Unwritable
+from .givens import Givens
+from .lines import Line, Lines
 from .routes import Route
 
 _VAGUE = ("", "layer", "self", "data", "fn")
-
-
-@dataclass(eq=False)
-class Line:
-    """A statement, and the step that it is for."""
-
-    statement: Statement
-    step: Step
-    is_given: bool  # it makes something that the route needs, and is no part of it
-    own: Set[str]  # the names of the writer's variables
-
-    @property
-    def written(self) -> list[str]:
-        """The variables that it assigns."""
-        return [name.value for name in self._targets]
-
-    @property
-    def read(self) -> list[str]:
-        """The writer's variables that it reads."""
-        names = (name.value for name in find(self.statement, cst.Name) if name not in self._targets)
-        return [name for name in names if name in self.own]
-
-    @property
-    def _targets(self) -> list[cst.Name]:
-        target = operands(self.statement)[0] if isinstance(self.statement, cst.Assign) else None
-        return find(target, cst.Name) if isinstance(target, cst.Name | cst.Tuple | cst.List) else []
 
 
 class Writer:
     """Writes one route."""
 
     def __init__(self, trace: Trace, route: Route, cause: Cause, redactor: Redactor) -> None:
-        self.trace, self.program, self.names = trace, trace.program, WorkingNames(trace.program)
-        self._route, self._cause, self._redactor = route, cause, redactor
-        self._synthesiser = Synthesiser(self.program, trace.events.objects, redactor, _own_name)
-        self._has_graph = cause.fault is FaultProperty.GRADIENT or route.end is not trace.failing
-        self._has_graph |= last_name(route.end.node) in ("backward", "grad")
-        self.call_modes: dict[Statement, str] = {}
-        self._on_the_route: set[str] = set()
-        self._lines: list[Line] = []
+        self.trace, self.program, self._route = trace, trace.program, route
+        self._has_graph = cause.fault is FaultProperty.GRADIENT or last_name(route.end.node) in BACKWARD
+        self.givens = Givens(trace, cause, redactor, has_graph=self._has_graph)
+        self._lines = Lines(trace, route)
+        self.names, self._add = self._lines.names, self._lines.add
         self._variables: dict[object, str] = {}
 
-    @property
-    def imports(self) -> list[Statement]:
-        """Those that its own code needs."""
-        return list(self._synthesiser.imports.values())
-
-    def module_class(self) -> str:
-        """The shortest name of `torch.nn.Module`."""
-        return self._synthesiser.reference(Definition("class", "torch.nn", "Module"))
-
     def lines(self) -> list[Line]:
-        """In the order in which they ran, but what is given comes first."""
+        """The statements, from what is given to the failing one."""
         self._add(self._last(self._route.end), self._route.end)
-        needed_at: dict[
-            str, int
-        ] = {}  # a literal has the time of the call that it is given to, which ends late
-        times = {}
-        for line in reversed(self._lines):
-            times[line] = min(
-                [line.step.time, *(needed_at.get(name, line.step.time) for name in line.written)]
-            )
-            needed_at |= {name: min(times[line], needed_at.get(name, times[line])) for name in line.read}
-        return sorted(self._lines, key=lambda line: (not line.is_given, times[line]))
-
-    def modes(self, time: int) -> str:
-        """The `with` items that held at this time."""
-        events = self.trace.events
-        return events.modes(events.last(self._route.end.frame) if time == events.end else time)
+        return self._lines.in_order()
 
     def _last(self, end: Step) -> Statement:
         program, node = self.program, end.node
@@ -144,7 +89,7 @@ class Writer:
         source = self._route.shortcuts.get(source, source)
         source = self._without_edge_values(source)
         is_named = isinstance(part.node, cst.Name | cst.Attribute) and not self.program.scopes.path(part.node)
-        if self._deserves_a_name(source, is_named=is_named, is_in_place=source is part):
+        if self._deserves_a_name(source, is_in_place=source is part):
             name = self._variable(source, hint_for(part.node) if is_named else "")
             self._add_effects(part, name)
             return name
@@ -160,7 +105,7 @@ class Writer:
             source = self.trace.source(self.trace.at(operands(operands(source.node)[0])[0], source))
         return source
 
-    def _deserves_a_name(self, source: Step, *, is_named: bool, is_in_place: bool) -> bool:
+    def _deserves_a_name(self, source: Step, *, is_in_place: bool) -> bool:
         value, node = source.value, source.node
         if isinstance(node, cst.Assign | cst.AugAssign):
             return True
@@ -170,9 +115,7 @@ class Writer:
             return not is_in_place or isinstance(node, cst.Name)
         if isinstance(value, Tensor | Array):
             return not (is_in_place and self._is_from_nothing(source)) or is_input(self.trace, source)
-        if isinstance(value, Object):
-            return not is_in_place
-        return False
+        return isinstance(value, Object) and not is_in_place
 
     def _variable(self, step: Step, hint: str) -> cst.Name:
         node, program = step.node, self.program
@@ -192,7 +135,8 @@ class Writer:
                 )
                 name = self._variables[step] = self.names.new(self._plain(name, step))
                 self._add(build.assignment(name, value, program.marks.carry), step)
-                self._plant_extremes(name, value, step)
+                for plant in self.givens.extremes(name, value):
+                    self._add(plant, step)
         return cst.Name(self._variables[step])
 
     def _plain(self, name: str, step: Step) -> str:
@@ -226,11 +170,7 @@ class Writer:
     def _unpacked(self, step: Step) -> str:
         statement = self.program.statement_of(step.node)
         if (step.time, step.node) not in self._variables:
-            self._add(
-                self._as_written(Step(statement, step.time, step.frame)),
-                step,
-                is_on_the_route=bool(tensors(step.value)),
-            )
+            self._add(self._as_written(Step(statement, step.time, step.frame)), step)
         return self._variables[step.time, step.node]
 
     def _made(self, step: Step) -> Expression:
@@ -244,20 +184,20 @@ class Writer:
         if isinstance(value, Tensor) and not (
             is_kept or is_input(trace, step) or self._is_from_nothing(step)
         ):
-            return self._stand_in(step, value)
+            return self.givens.tensor(step, value)
         if loop := trace.loop_of(step):
-            return self._written(value) if _is_plain(value) else self._turn(step, loop)
+            return self.givens.value(value) if _is_plain(value) else self._turn(step, loop)
         if isinstance(value, Definition) and (function := self._function(step, value)):
             return function
         is_read = isinstance(node, cst.Name) or (
             isinstance(node, cst.Attribute) and not trace.inputs(step, sizes_too=True)
         )
         if value is not None and _is_plain(value) and (is_read or not is_kept) and not _is_literal(node):
-            return self._written(value)
+            return self.givens.value(value)
         if isinstance(node, cst.Name) and node not in self.program.scopes.variable:
             return self._expression(node)
         if isinstance(node, cst.Name | Comprehension | cst.Lambda) or last_name(node) == "super":
-            return self._written(value)
+            return self.givens.value(value)
         written = self._expression(self._as_written(step))
         return self.program.marks.put(written, self._route.marks.get(step) or self.program.mark(written))
 
@@ -292,24 +232,6 @@ class Writer:
             raise Unwritable
         return self.program.copy(node)
 
-    def _written(self, value: Value | None) -> Expression:
-        code = self._synthesiser.expression(_with_its_strings(value), "") if value else None
-        if code is None:
-            raise Unwritable
-        return self.program.marks.put(code, replace(self.program.mark(code), derived=False))
-
-    def _function(self, step: Step, value: Definition) -> Expression | None:
-        """A callback off the route needs no body. A library's method needs its object."""
-        is_a_method = value.module == "__main__" and value.form == "function" and "." in value.name
-        if (
-            is_a_method
-            and step not in self._route.kept
-            and isinstance(self.program.parent[step.node], cst.Arg)
-        ):
-            return build.expression("lambda *args: None")
-        is_a_variable = isinstance(step.node, cst.Name) and step.node in self.program.scopes.variable
-        return self._written(value) if is_a_variable else None
-
     def _packed(self, value: Value | None, items: list[Expression]) -> Expression:
         assert isinstance(value, Container)
         parts = {f"item{i}": item for i, item in enumerate(items)}
@@ -328,22 +250,17 @@ class Writer:
         turn = sum(over.time < time < step.time for time in self.trace.events.times(step.node))
         return build.expression(f"it[{turn}]", self.program.marks.carry, it=self._value(over))
 
-    def _stand_in(self, step: Step, tensor: Tensor) -> Expression:
-        ends = self.trace.range(step)
-        is_known = ends is not None and all(map(math.isfinite, ends)) and tensor.dtype != "bool"
-        facts = Statistics(ends[0], ends[1], 0, 1, whole=not tensor.floating) if ends and is_known else None
-        tensor = replace(tensor, statistics=facts, requires_grad=tensor.requires_grad and self._has_graph)
-        named = step if self.program.origin(step.node).line else self.trace.reader(step) or step
-        return stand_in(self.program, named.node, tensor, self._redactor)
-
-    def _plant_extremes(self, name: str, value: Expression, step: Step) -> None:
-        """A fault in the values may need one, as a logarithm needs a zero."""
-        mark = self.program.mark(value)
-        is_made_here = isinstance(self._cause.cures[0], LeftOut) and self._cause.fault is FaultProperty.VALUES
-        if mark.computed and mark.stands_for and is_made_here:
-            for code, note in edge_values(mark.stands_for, name, self._redactor):
-                plant = Mark(planted=True, is_usual=True, note=note.replace("in the real data", "there"))
-                self._add(self.program.marks.put(build.statement(code), plant), step)
+    def _function(self, step: Step, value: Definition) -> Expression | None:
+        """A callback off the route needs no body. A library's method needs its object."""
+        is_a_method = value.module == "__main__" and value.form == "function" and "." in value.name
+        if (
+            is_a_method
+            and step not in self._route.kept
+            and isinstance(self.program.parent[step.node], cst.Arg)
+        ):
+            return build.expression("lambda *args: None")
+        is_a_variable = isinstance(step.node, cst.Name) and step.node in self.program.scopes.variable
+        return self.givens.value(value) if is_a_variable else None
 
     def _is_from_nothing(self, step: Step) -> bool:
         """As `torch.arange(24)` is."""
@@ -363,42 +280,10 @@ class Writer:
             if effect not in self._variables and last_name(effect.node) not in ("train", "eval"):
                 self._variables[effect] = name.value
                 self._add(cst.Expr(self._expression(self._as_written(effect))), effect)
-        if (
-            isinstance(value, Object)
-            and value.cls.is_layer
-            and value.serial
-            and name.value not in self._variables
-        ):
+        if isinstance(value, Object) and value.cls.is_layer and name.value not in self._variables:
             self._variables[name.value] = name.value
-            if state := self._synthesiser.state(value, with_mode=self._has_a_mode(value)):
-                self._add(build.statement(f"{name.value}{state}"), self.trace.source(part))
-            built = self.trace.events.objects[value.serial]
-            if self._has_graph and built.has_parameters and not built.trainable:
-                self._add(build.statement(f"{name.value}.requires_grad_(False)"), self.trace.source(part))
-
-    def _has_a_mode(self, layer: Object) -> bool:
-        return "Norm" in layer.cls.name or "Dropout" in layer.cls.name or layer.cls.module == "__main__"
-
-    def _add(self, statement: Node, step: Step, *, is_on_the_route: bool = False) -> None:
-        assert isinstance(statement, Statement)
-        line = Line(statement, step, is_given=False, own=self.names.given)
-        starts_it = step in self._route.kept and (tensors(step.value) or step is self._route.end)
-        line.is_given = not (starts_it or is_on_the_route) and self._on_the_route.isdisjoint(line.read)
-        self._on_the_route.update(() if line.is_given else line.written)
-        self._lines.append(line)
-
-
-def _own_name(definition: Definition) -> str | None:
-    if definition.module == "__main__" and "." in definition.name:
-        raise Unwritable
-    return definition.name if definition.module == "__main__" else None
-
-
-def _with_its_strings(value: Value) -> Value:
-    """They come from the draft's own text, which the anonymiser has yet to see."""
-    if isinstance(value, Container):
-        return replace(value, items=tuple(map(_with_its_strings, value.items)))
-    return replace(value, torch_word=True) if isinstance(value, Atom) else value
+            for statement in self.givens.state(name.value, value):
+                self._add(statement, self.trace.source(part))
 
 
 def _is_plain(value: Value | None) -> bool:
