@@ -1,5 +1,7 @@
 """The whole flow, from a failing run to a result."""
 
+import functools
+
 from .budget import Budget
 from .draft.drafter import Drafter
 from .draft.search import Draft, NoDraft, draft_with, find_draft
@@ -67,19 +69,23 @@ class Pipeline:
         journal.show(repro.program)
         claim = self.reporter.claim(repro)
         error = confirmed(claim.code or "", repro)
-        found = findings(repro, self._vocabulary, draft.plan, drafter.compiled, budget)
+        found = findings(repro, self._vocabulary, draft.plan, drafter.compiled, budget, journal)
         return self.reporter.confirmed(claim, repro.program, error, found)
 
     def _located(self, draft: Draft) -> tuple[Draft, Reproduction]:
         """If the fault comes with a stand-in for what other packages computed, a draft that keeps those."""
-        drafter, budget = self._drafter, self._budget
-        repro = located(draft.trial, draft.oracle, is_compiled=drafter.compiled, time_left=budget.left)
-        packages = computed_outside(repro.cause, drafter.program)
-        if deeper := packages and draft_with(packages, draft, drafter, budget, self._journal):
-            return deeper, located(
-                deeper.trial, deeper.oracle, is_compiled=drafter.compiled, time_left=budget.left
-            )
-        return draft, repro
+        repro = self._with_its_cause(draft)
+        packages = computed_outside(repro.cause, self._drafter.program)
+        deeper = packages and draft_with(packages, draft, self._drafter, self._budget, self._journal)
+        return (deeper, self._with_its_cause(deeper)) if deeper else (draft, repro)
+
+    def _with_its_cause(self, draft: Draft) -> Reproduction:
+        locate = functools.partial(located, draft.trial, draft.oracle, is_compiled=self._drafter.compiled)
+        try:
+            return locate(time_left=self._budget.left)
+        except Exception as bug:  # a repro can do without
+            self._journal.skipped(bug)
+            return locate(time_left=0)
 
     def _tidied(self, attempt: Program) -> Program:
         """An attempt cannot be reduced, but the user's own run still says what has no part in the failure."""

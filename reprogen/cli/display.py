@@ -31,7 +31,7 @@ _VERDICTS = {
     Status.INTERRUPTED: ("Not confirmed", "yellow"),
 }
 _CAUSES = {
-    True: ("cause kept.", "The repro fails the same way, and one change to it makes the failure go."),
+    True: ("cause kept.", "The repro fails the same way, and a change where the fault begins cures it."),
     False: (
         "cause not checked.",
         "The repro fails the same way, but may not hold the line that you must mend.",

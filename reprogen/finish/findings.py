@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..budget import Budget
 from ..draft.plan import Plan
+from ..journal import Journal
 from ..oracle.replaced import computed_outside
 from ..oracle.reproduction import Reproduction
 from ..result import Experiment
@@ -28,14 +29,25 @@ class Findings:
 
 
 def findings(
-    repro: Reproduction, vocabulary: Vocabulary, plan: Plan, is_compiled: bool, budget: Budget
+    repro: Reproduction,
+    vocabulary: Vocabulary,
+    plan: Plan,
+    is_compiled: bool,
+    budget: Budget,
+    journal: Journal,
 ) -> Findings:
     """Run the controls and the experiments.
 
     A cure is at the cause only if the draft had one there too, and the fault did not come with a stand-in for
     something that the user's code computed.
     """
-    found, cause, source = proofs(repro, budget.left), repro.cause, vocabulary.source
+    cause, source = repro.cause, vocabulary.source
+    try:
+        found = proofs(repro, budget.left)
+        matters = tuple(dict.fromkeys(matter(proof.cure, repro, source) for proof in found))
+    except Exception as bug:  # the repro is confirmed without them
+        journal.skipped(bug)
+        found, matters = [], ()
     is_whole = not (plan.partial or plan.file or source.marks.has_guesses)
     is_whole = is_whole and cause.is_found and computed_outside(cause, source) is None
     at_the_cause = (proof.cured for proof in found if is_whole and not proof.cure.is_symptom)
@@ -43,7 +55,7 @@ def findings(
         level=plan.level,
         is_partial=plan.partial,
         has_small_sizes=has_small_sizes(repro, plan),
-        matters=tuple(dict.fromkeys(matter(proof.cure, repro, source) for proof in found)),
+        matters=matters,
         cured=next(at_the_cause, None),
         experiments=experiments(repro, is_compiled=is_compiled) if budget.left else (),
     )

@@ -62,10 +62,8 @@ class _Search:
         case = Case(self._trial, self.trace, kind.fault or (FaultProperty.VALUES if cures else None))
         for tier in TIERS:
             cures = cures or self._cures(case, tier)
-        if cures and isinstance(cures[0], PlainValues | Replaced | Resized):
-            cures[1:1] = self._cures(case, [sizes.other_sizes])[
-                :1
-            ]  # the other party, unless it has been tried
+        if cures and isinstance(cures[0], PlainValues | Replaced | Resized):  # a clash has another party
+            cures[1:1] = self._cures(case, [sizes.other_sizes])[:1]
         if cures and isinstance(cures[0], PlainValues):
             cures += self._cures(case, [calls.narrowing_calls])
         fault = kind.fault or (cures[0].fault if cures else case.fault)

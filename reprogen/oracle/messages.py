@@ -65,7 +65,10 @@ def numbers_in(text: str) -> list[int]:
 
 
 def clashing_sizes(text: str) -> list[int]:
-    """Where two of the text's shapes differ in one size, those two; otherwise all but the numbers of axes."""
+    """The two that a known message compares, or in which two shapes differ; or else all but those of axes."""
+    for pattern in torch_errors.SIZE_MISMATCHES:
+        if (said := re.search(pattern, text)) and all(sizes := [int(said["found"]), int(said["wanted"])]):
+            return sizes
     shapes = [numbers_in(shape) for shape in re.findall(r"[(\[][\d, ]+[)\]]", text)]
     for one, other in itertools.combinations(shapes, 2):
         pairs = [pair for pair in zip(one, other, strict=False) if pair[0] != pair[1]]

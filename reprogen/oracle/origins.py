@@ -1,23 +1,29 @@
 """Follow a faulty property back through a trace, to where it first appears."""
 
 import math
-from collections.abc import Callable, Set
+from collections.abc import Set
 
 from ..knowledge.torch_api import TAKES_ONLY_THE_KIND
 from ..model import Atom, Tensor
 from ..syntax.tree import last_name
+from .fault import FaultProperty, differences
 from .steps import Step
 from .trace import Trace
 
 
-def origin(trace: Trace, step: Step, has_it: Callable[[Step], object]) -> Step:
-    """The first of the tensors that handed the property on to this one."""
-    seen = {step}
+def origin(trace: Trace, step: Step, fault: FaultProperty) -> Step:
+    """The first of the tensors that handed this property on to the step's. Values go with their dtype."""
+    tensor, seen = step.value, {step}
+    same = FaultProperty.DTYPE if fault is FaultProperty.VALUES else fault
+
+    def has_it(other: Step) -> bool:
+        assert isinstance(tensor, Tensor) and isinstance(other.value, Tensor)
+        return other not in seen and same not in differences(other.value, tensor)
+
     while not (TAKES_ONLY_THE_KIND.fullmatch(last_name(step.node)) or is_input(trace, step)):
-        earlier = [each for each in trace.inputs(step) if each not in seen and has_it(each)]
-        if not earlier:
+        if (earlier := next(filter(has_it, trace.inputs(step)), None)) is None:
             break
-        seen.add(step := earlier[0])
+        seen.add(step := earlier)
     return step
 
 

@@ -1,5 +1,6 @@
 """Work out which values carry a fault to the failure, and which code must stay although no cure is there."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,44 +9,42 @@ import libcst as cst
 from ..knowledge.torch_errors import OUT_OF_RANGE
 from ..model import Atom, Object, Tensor
 from ..syntax.calls import receiver
-from ..syntax.tree import Node, last_name, operands
+from ..syntax.tree import Node, last_name
 from .cause import Cause
 from .cures import Converted, Cure, LeftOut, OneTurn, PlainValues, Replaced, Resized
 from .fault import FaultProperty
-from .kinds.mismatch import compares_results
+from .kinds import kind_of
+from .kinds.mismatch import Mismatch
 from .messages import clashing_sizes
 from .origins import carriers, is_input, shape_of
 from .steps import Step
 from .suspects import Case
 from .trace import Trace
 
+_MEASURING_STEPS = 6  # as in `(a - b).abs().max()`
+_MEASURES = re.compile("close|equal|^eq$|dist|loss|similar")
+_OPERATIONS = (cst.Call, cst.BinaryOperation, cst.UnaryOperation)
+
 
 def with_its_path(cause: Cause, case: Case) -> Cause:
     """The cause with its `path`, `anchors` and `inputs`."""
-    trace, program = case.trace, case.program
-    cause = replace(cause, is_a_check=compares_results(case.trial))
+    trace, program, sides = case.trace, case.program, _sides(case)
+    is_a_check = bool(sides) or isinstance(kind_of(case.error), Mismatch)
     of_data = [node for cure in cause.cures if _changes_data(cure) for node in cure.nodes(program)]
     inputs = [program.mark(node) for node in of_data if program.mark(node).origin]
+    cause = replace(cause, is_a_check=is_a_check, inputs=tuple(inputs))
     if trace is None:
-        is_known = cause.is_found and bool(inputs)
-        return replace(cause, inputs=tuple(inputs), path=frozenset() if is_known else None)
+        return replace(cause, path=frozenset()) if cause.is_found and inputs else cause
+    anchors = list(_chained(cause, case) if is_at_a_call(cause) else _picked_layers(case))
+    anchors += [*_worked_out(cause, case), *(_of_one_side(case, trace, sides) if is_a_check else ())]
     held = held_by(cause, trace)
-    anchors = (
-        [*_chained(cause, case)]
-        if is_at_a_call(cause)
-        else [*_picked_layers(case), *_worked_out(cause, case)]
-    )
-    if cause.is_a_check:
-        anchors += _of_one_side(case, trace)
-    inputs += [program.mark(step.node) for step in held if is_input(trace, step)]
     steps = held | trace.ahead({step for cure in cause.cures for step in steps_of(cure, trace)})
+    path = {program.mark(step.node) for step, source in trace.sources.items() if source in steps}
     return replace(
         cause,
         anchors=tuple(map(case.site, dict.fromkeys(anchors))),
-        path=None
-        if held == set(trace.slice)
-        else {program.mark(step.node) for step, source in trace.sources.items() if source in steps},
-        inputs=tuple(inputs),
+        path=None if held == set(trace.slice) else path,
+        inputs=(*inputs, *(program.mark(step.node) for step in held if is_input(trace, step))),
     )
 
 
@@ -53,18 +52,10 @@ def held_by(cause: Cause, trace: Trace) -> set[Step]:
     """The steps that may hold the fault, or the other party of a clash, and that no cure lies before."""
     if cause.is_a_check or not cause.is_found or all(isinstance(cure, OneTurn) for cure in cause.cures):
         return set(trace.slice)
-    if (
-        len(cause.cures) == 1
-        and isinstance(cause.cures[0], PlainValues)
-        and OUT_OF_RANGE.search(cause.message)
-    ):
-        sizes = {
-            size
-            for step in trace.inputs(trace.failing)
-            if getattr(step.value, "floating", False)
-            for size in shape_of(step)[1:2]
-        }
-        return set(carriers(trace, sizes)) if sizes else set()
+    if [type(cure) for cure in cause.cures] == [PlainValues] and OUT_OF_RANGE.search(cause.message):
+        scores = (step for step in trace.inputs(trace.failing) if getattr(step.value, "floating", False))
+        classes = {size for step in scores for size in shape_of(step)[1:2]}
+        return set(carriers(trace, classes)) if classes else set()
     if is_at_a_call(cause) or cause.fault is not FaultProperty.SHAPE:
         return set()
     return set(carriers(trace, set(clashing_sizes(cause.message))))
@@ -92,72 +83,60 @@ def is_at_a_call(cause: Cause) -> bool:
 
 def _chained(cause: Cause, case: Case) -> Iterator[Node]:
     """The methods that are called before a needless one in the same expression. They may belong with it."""
-    for node in (
-        node for cure in cause.cures if isinstance(cure, LeftOut) for node in cure.nodes(case.program)
-    ):
+    needless = (cure for cure in cause.cures if isinstance(cure, LeftOut))
+    for node in [node for cure in needless for node in cure.nodes(case.program)]:
         while isinstance(node, cst.Call) and isinstance(inner := receiver(node), cst.Call):
             if not case.trial.tensor(receiver(node := inner)):
                 break
             yield node
 
 
-def _worked_out(cause: Cause, case: Case) -> Iterator[Node]:
+def _worked_out(cause: Cause, case: Case) -> list[Node]:
     """The product behind a size that the error quotes. Without a cure, any of its parts may be wrong."""
-    for step in case.steps if not cause.is_found else ():
-        is_quoted = isinstance(step.value, Atom) and cause.shows(step.value.value)
-        if (
-            is_quoted
-            and isinstance(step.node, cst.BinaryOperation)
-            and isinstance(step.node.operator, cst.Multiply)
-        ):
-            yield step.node
-            return
+    quoted = (step for step in case.steps if isinstance(step.value, Atom) and cause.shows(step.value.value))
+    products = [
+        step.node for step in quoted if isinstance(getattr(step.node, "operator", None), cst.Multiply)
+    ]
+    return [] if cause.is_found else products[:1]
 
 
 def _picked_layers(case: Case) -> Iterator[Node]:
     """A slice of a `Sequential` chooses the layers that run. It stays, with all that it chose from."""
-    trial = case.trial
+    stacks = {
+        made.serial: call
+        for call in case.program.find(cst.Call)
+        if last_name(call) == "Sequential" and isinstance(made := case.trial.value(call), Object)
+    }
     for pick in case.program.find(cst.Subscript):
-        whole, part = trial.value(pick.value), trial.value(pick)
-        if not (
+        whole = case.trial.value(pick.value)
+        if (
             isinstance(pick.slice[0].slice, cst.Slice)
             and isinstance(whole, Object)
-            and isinstance(part, Object)
+            and whole.serial in stacks
         ):
-            continue
-        if whole.cls.role == "sequential":
-            yield pick
-            for call in case.program.find(cst.Call):
-                made = trial.value(call)
-                if (
-                    isinstance(made, Object)
-                    and made.serial == whole.serial
-                    and last_name(call) == "Sequential"
-                ):
-                    yield from (argument.value for argument in call.args)
+            yield from (pick, *(argument.value for argument in stacks[whole.serial].args))
 
 
-def _of_one_side(case: Case, trace: Trace) -> Iterator[Node]:
-    """The calls that only one side of a check makes. Without one, the sides would differ for a new reason."""
-    sides = [set(trace.behind(step)) for step in sides_of(trace)]
-    nodes = [{step.node for step in side} for side in sides]
-    shared = set.intersection(*nodes) if len(nodes) > 1 else set()
-    for step in case.steps:
-        is_an_effect = (
-            isinstance(step.node, cst.Call)
-            and not isinstance(step.value, Tensor | None)
-            and trace.is_effect(step)
-        )
-        computes = isinstance(step.value, Tensor) and isinstance(
-            step.node, cst.Call | cst.BinaryOperation | cst.UnaryOperation
-        )
-        if is_an_effect or (computes and step.node not in shared and operands(step.node)):
-            yield step.node
-
-
-def sides_of(trace: Trace) -> list[Step]:
-    """The results that a check compares: the first two tensors that lie behind it."""
+def _sides(case: Case) -> list[Step]:
+    """The two results that a failing check compares, itself or through a measure of their difference."""
+    trace = case.trace
+    if trace is None or not (case.trial.checks or isinstance(kind_of(case.error), Mismatch)):
+        return []
     step = trace.failing
-    while len(given := trace.inputs(step)) == 1:
+    for _ in range(_MEASURING_STEPS):
+        if len(given := trace.inputs(step)) != 1:
+            is_a_difference = isinstance(getattr(step.node, "operator", None), cst.Subtract)
+            is_a_comparison = isinstance(step.node, cst.Comparison) or _MEASURES.search(last_name(step.node))
+            return given[:2] if step is trace.failing or is_a_difference or is_a_comparison else []
         step = given[0]
-    return given[:2]
+    return []
+
+
+def _of_one_side(case: Case, trace: Trace, sides: list[Step]) -> Iterator[Node]:
+    """The steps that only one side takes. Without one, the sides would differ for a new reason."""
+    nodes = [{step.node for step in trace.behind(side)} for side in sides]
+    shared = set.intersection(*nodes) if len(nodes) > 1 else set()
+    for step in (step for step in trace.slice if step.node in case.program.parent):
+        computes = isinstance(step.node, _OPERATIONS) and isinstance(step.value, Tensor)
+        if trace.is_effect(step) or (computes and step.node not in shared and not is_input(trace, step)):
+            yield step.node

@@ -113,7 +113,7 @@ class Trace(Steps):
 
     def is_effect(self, step: Step) -> bool:
         """Whether it is one of those calls."""
-        return any(step.time in times for times in self.events.effects.values())
+        return step.is_seen and any(step.time in times for times in self.events.effects.values())
 
     def range(self, step: Step) -> tuple[float, float] | None:
         """The smallest and the largest element of a tensor."""

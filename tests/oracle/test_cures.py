@@ -194,6 +194,20 @@ def test_a_cure_that_avoids_the_failing_call_is_empty():
     assert found_in(code).cause.cures == ()
 
 
+@pytest.mark.parametrize(
+    ("check", "anchors"),
+    [
+        ("gap = (x.exp() - x.cumsum(0)).abs().max()\nassert gap < 0.1", {"x.exp()", "x.cumsum(0)"}),
+        ("assert torch.allclose(x.exp(), x.cumsum(0))", {"x.exp()", "x.cumsum(0)"}),
+        ("y = x.exp() + x.cumsum(0)\nassert y.max() < 0", set()),
+    ],
+)
+def test_what_one_side_of_a_check_does_stays(check, anchors):
+    found = found_in(f"x = torch.rand(9)\n{check}")
+    kept = {code_of(node) for site in found.cause.anchors for node in site.nodes(found.program)}
+    assert kept & {"x.exp()", "x.cumsum(0)"} == anchors
+
+
 def test_a_slice_of_layers_stays_with_all_that_it_chose_from():
     code = "stack = nn.Sequential(nn.ReLU(), nn.Linear(3, 5))\nstack[:1](torch.ones(3)) + torch.ones(5)"
     found = found_in(code)

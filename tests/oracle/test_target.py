@@ -4,7 +4,7 @@ import pytest
 
 from reprogen import InputError
 from reprogen.model import Frame, Raised
-from reprogen.oracle.messages import headline, numbers_in
+from reprogen.oracle.messages import clashing_sizes, headline, numbers_in
 from reprogen.oracle.target import Target
 
 PRODUCT = "mat1 and mat2 shapes cannot be multiplied (16x4608 and 2048x128)"
@@ -98,3 +98,26 @@ def test_headline():
 
 def test_the_numbers_of_a_message_are_not_those_of_its_names():
     assert numbers_in(f"Expected 4D input to Conv2d or layer_3: {PRODUCT}") == [16, 4608, 2048, 128]
+
+
+def test_only_the_numbers_that_vary_with_the_seed_are_left_open():
+    def index(at, size=1):
+        return raised(f"index {at} is out of bounds for dimension 1 with size {size}")
+
+    target = Target.recorded(index(20)).varying_as([index(7), index(21)])
+    assert (target.matches(index(3)), target.matches(index(3, size=2))) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("message", "sizes"),
+    [
+        (PRODUCT, [4608, 2048]),
+        ("Expected hidden size (4, 12, 48), got [2, 12, 48]", [4, 2]),
+        (
+            "Sizes must match except in dimension 1. Expected size 7 but got size 8 for tensor number 1",
+            [7, 8],
+        ),
+    ],
+)
+def test_the_sizes_that_clash(message, sizes):
+    assert clashing_sizes(message) == sizes

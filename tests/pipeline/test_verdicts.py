@@ -268,3 +268,10 @@ def test_which_environment_is_active(monkeypatch, bare):
         assert active_python() == expected
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     assert active_python() is None
+
+
+def test_a_package_that_states_no_version_is_listed_with_its_installers(tmp_path, monkeypatch, bare):
+    install(tmp_path / "lib", "theirs", package("theirs"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "lib"))
+    project = write(tmp_path / "project", {"s.py": "from theirs import pick\npick(3)"})
+    assert re.fullmatch(r"[\d.]+", reprogen.generate("s.py", cwd=project, python=bare).versions["theirs"])

@@ -126,3 +126,12 @@ def test_layout():
         "import math\n\nimport torch\n\n\nclass A:\n    def __init__(s, n):\n        s.n = n\n\n\n"
         "x = 1\nif x:\n    a = 1\nelif b:\n    a = 2\nelse:\n    a = 3\nA(n=3)\n"
     )
+
+
+def test_a_post_leaves_out_the_dispatchers_table():
+    table = (
+        "CPU: registered at A.cpp:3 [kernel]\nMeta: fallthrough registered at B.cpp:7 [backend fallback]\n"
+    )
+    assert (
+        public_traceback(f"NotImplementedError: no kernel.\n\n{table}") == "NotImplementedError: no kernel."
+    )

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from reprogen.child.statistics import summarise
 from reprogen.model import Statistics, Tensor
-from reprogen.synth.edge_values import edge_values
+from reprogen.synth.edge_values import edge_values, whole_columns
 from reprogen.synth.random_tensor import random_tensor
 from reprogen.synth.redactor import Redactor
 
@@ -107,3 +107,30 @@ def test_a_synthesised_tensor_matches_its_description(tensor, with_edge_values):
     )
     if not tensor.is_floating_point():
         assert tensor.min() <= made.min() <= made.max() <= tensor.max()
+
+
+@pytest.mark.parametrize(
+    ("labels", "drawn", "planted"),
+    [
+        ([-100, 0, 7, 9], "torch.randint(9, (4,))", ["x[0] = 9", "x[-1] = -100"]),
+        ([0, 1, 2, 255], "torch.randint(1, 3, (4,))", ["x[0] = 255", "x[-1] = 0"]),
+        ([1, 2, 4, 5], "torch.randint(2, 5, (4,))", ["x[x == 3] = 5", "x[0] = 5", "x[-1] = 1"]),
+    ],
+)
+def test_special_labels_are_planted_and_never_drawn(labels, drawn, planted):
+    tensor = recorded(torch.tensor(labels))
+    assert random_tensor(tensor, REDACTOR, with_edge_values=True) == drawn
+    plants = [code for code, _ in edge_values(tensor, "x", REDACTOR)]
+    assert plants[-len(planted) :] == planted
+
+
+def test_a_recording_without_the_usual_range_draws_no_negative_label():
+    tensor = Tensor((4,), "int64", statistics=Statistics(-100, 9, 0, 1, whole=True))
+    assert random_tensor(tensor, REDACTOR) == "torch.randint(9, (4,))"
+
+
+def test_a_table_of_floats_keeps_its_categories():
+    table = torch.cat([torch.randn(10, 2), torch.arange(10.0)[:, None] % 5], 1)
+    assert [code for code, _ in whole_columns(recorded(table), "x")] == [
+        "x[:, [2]] = torch.randint_like(x[:, [2]], 5)"
+    ]

@@ -3,7 +3,7 @@
 import libcst as cst
 
 from ...knowledge.torch_api import COMPARISONS
-from ...model import Atom, Raised, tensors
+from ...model import Atom, Raised
 from ...syntax.calls import keywords
 from ...syntax.program import Mark
 from ..fault import FaultProperty
@@ -19,20 +19,6 @@ class Mismatch(FailureKind):
     def recognises(self, error: Raised, until: str | None) -> bool:
         last = error.frames[-1].module if error.frames else ""
         return last.startswith(COMPARISONS) and error.type.endswith(("AssertionError", "GradcheckError"))
-
-
-def compares_results(trial: Trial) -> bool:
-    """Whether it fails in such a call, or in the user's own check of a computed tensor's values."""
-    if trial.outcome.error and Mismatch().recognises(trial.outcome.error, None):
-        return True
-    checked = [(node, tensor) for node in trial.checks for tensor in tensors(trial.value(node))]
-    asks_for_a_kind = any(
-        isinstance(node, cst.Attribute) and node.attr.value in _KIND for node in trial.checks
-    )
-    return any(tensor.floating for _, tensor in checked) and not asks_for_a_kind
-
-
-_KIND = ("shape", "size", "dim", "ndim", "numel", "dtype", "device", "isfinite", "isnan", "isinf")
 
 
 def keeps_both_sides(best: Trial, candidate: Trial) -> bool:

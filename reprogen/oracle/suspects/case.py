@@ -25,7 +25,7 @@ class Case:
         """`fault` is the faulty property, where the kind of failure tells it."""
         assert trial.outcome.error
         self.trial, self.program, self.trace = trial, trial.program, trace
-        self.message = headline(trial.outcome.error.message)
+        self.error, self.message = trial.outcome.error, headline(trial.outcome.error.message)
         self.quoted = clashing_sizes(self.message)
         self.operands = trace.inputs(trace.failing) if trace else []
         self.fault = fault or self._likely_fault()
@@ -40,10 +40,7 @@ class Case:
             for name, words in torch_errors.FAULT_WORDS.items()
             if re.search(words, self.message, re.IGNORECASE)
         )
-        error = self.trial.outcome.error
-        is_of_shapes = len(self.quoted) > 1 or (
-            error and not error.is_own and re.search(r"\bshape\b", error.message)
-        )
+        is_of_shapes = len(self.quoted) > 1 or (not self.error.is_own and "shape" in self.error.message)
         return next(named, FaultProperty.SHAPE if is_of_shapes else FaultProperty.OTHER)
 
     @cached_property

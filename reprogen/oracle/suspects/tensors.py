@@ -8,9 +8,9 @@ import libcst as cst
 from ...knowledge import torch_errors
 from ...knowledge.torch_api import CASTS
 from ...model import Tensor
-from ...syntax.tree import Expression, last_name
+from ...syntax.tree import last_name
 from ..cures import Converted, Cure
-from ..fault import FaultProperty, differences
+from ..fault import FaultProperty
 from ..origins import is_input, origin
 from ..steps import Step
 from ..trace import Trace
@@ -20,23 +20,25 @@ from .case import Case
 
 def conversions(case: Case) -> Iterator[Cure]:
     """Convert each operand of the failing call where it first has the property."""
-    trace = case.trace
-    for operand in case.operands if trace else ():
-        tensor = operand.value
-        assert trace and isinstance(tensor, Tensor)
-        for fault, call in _conversions(case, tensor):
-            if fault is FaultProperty.SHAPE or (
-                call == ".long()" and not re.search(torch_errors.WHOLE_NUMBERS, case.message)
-            ):
-                continue
-            first = _in_the_program(case, origin(trace, operand, lambda step: _is_alike(step, tensor, fault)))  # noqa: B023
-            is_mended_there = fault is not FaultProperty.VALUES or (first and is_input(trace, first))
-            if first and is_mended_there and (fault is case.fault or case.fault is not FaultProperty.SHAPE):
+    if (trace := case.trace) is None:
+        return
+    for operand in case.operands:
+        assert isinstance(operand.value, Tensor)
+        for fault, call in _conversions(case, operand.value):
+            first = _place(case, trace, origin(trace, operand, fault)) if _fits(case, fault, call) else None
+            if first and (fault is not FaultProperty.VALUES or is_input(trace, first)):
                 yield Converted(case.site(first.node), call, fault=fault)
-    for step in trace.slice if trace and case.fault is FaultProperty.SHAPE else ():
-        if trace and is_input(trace, step) and isinstance(step.value, Tensor):
+    for step in trace.slice if case.fault is FaultProperty.SHAPE else ():
+        if is_input(trace, step) and isinstance(step.value, Tensor):
             for call in _other_axes(step.value, [each.value for each in case.operands if each is not step]):
                 yield Converted(case.site(step.node), call, fault=FaultProperty.SHAPE)
+
+
+def _fits(case: Case, fault: FaultProperty, call: str) -> bool:
+    """Whether the error could be about this. Axes are changed only at an input."""
+    if FaultProperty.SHAPE in (fault, case.fault):
+        return False
+    return call != ".long()" or bool(re.search(torch_errors.WHOLE_NUMBERS, case.message))
 
 
 def casts_of_inputs(case: Case) -> Iterator[Cure]:
@@ -96,21 +98,10 @@ def _other_axes(tensor: Tensor, others: Sequence[object]) -> Iterator[str]:
         yield from (".movedim(-1, 1)", ".unsqueeze(1)", ".flatten(1)")
 
 
-def _is_alike(step: Step, tensor: Tensor, fault: FaultProperty) -> bool:
-    assert isinstance(step.value, Tensor)
-    same = FaultProperty.DTYPE if fault is FaultProperty.VALUES else fault
-    return same not in differences(step.value, tensor)
-
-
-def _in_the_program(case: Case, step: Step) -> Step | None:
-    """For a layer inside a `Sequential`, the call of that."""
-    trace: Trace | None = case.trace
+def _place(case: Case, trace: Trace, step: Step) -> Step | None:
+    """The expression that a call can be added to; for a layer inside a `Sequential`, the call of that."""
     found: Step | None = step
-    while trace and found and found.node not in case.program.parent:
+    while found and found.node not in case.program.parent:
         found = trace.caller(found.frame)
-    if found and isinstance(found.node, cst.Assign) and case.program.mark(found.node).planted:
-        return None
-    is_a_value = (
-        found and isinstance(found.node, Expression) and found.is_seen and found.node in case.trial.records
-    )
-    return found if is_a_value and found and not isinstance(found.node, cst.Name) else None
+    is_a_value = found and found.is_seen and found.node in case.trial.records
+    return found if found and is_a_value and not isinstance(found.node, cst.Name) else None

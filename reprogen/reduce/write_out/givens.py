@@ -22,6 +22,8 @@ from ...synth.redactor import Redactor
 from ...synth.values import Synthesiser, Unwritable
 from ..stand_ins import stand_in
 
+_PARAMETER = Definition("class", "torch.nn", "Parameter")
+
 
 class Givens:
     """Writes the values of one trace."""
@@ -44,9 +46,17 @@ class Givens:
         ends = self._trace.range(step)
         is_known = ends is not None and all(map(math.isfinite, ends)) and tensor.dtype != "bool"
         facts = Statistics(ends[0], ends[1], 0, 1, whole=not tensor.floating) if ends and is_known else None
-        tensor = replace(tensor, statistics=facts, requires_grad=tensor.requires_grad and self._has_graph)
+        is_a_weight = tensor.parameter and tensor.requires_grad
+        needs_grad = tensor.requires_grad and self._has_graph and not is_a_weight
         named = step if self._program.origin(step.node).line else self._trace.reader(step) or step
-        return stand_in(self._program, named.node, tensor, self._redactor)
+        drawn = stand_in(
+            self._program,
+            named.node,
+            replace(tensor, statistics=facts, requires_grad=needs_grad),
+            self._redactor,
+        )
+        wrap = f"{self.synthesiser.reference(_PARAMETER)}(it)" if is_a_weight else "it"
+        return build.expression(wrap, self._program.marks.carry, it=drawn)
 
     def extremes(self, name: str, value: Expression) -> Iterator[Statement]:
         """Plant them in such a tensor. A call that spoils values may need one, as `log` needs a zero."""

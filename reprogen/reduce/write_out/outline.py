@@ -22,18 +22,9 @@ _FEW = 4  # lines, which need no class around them
 def outlined(lines: list[Line], route: Route, writer: Writer) -> list[Statement]:
     """The top-level statements."""
     _reuse_names(lines, writer)
-    for frame in _frames(lines, route, writer):
-        function, caller = writer.trace.events.function(frame), writer.trace.caller(frame)
-        assert isinstance(function, cst.FunctionDef) and caller
-        given = _arguments(frame, writer)
-        cls = writer.program.class_of(function)
-        is_a_layer = bool(cls and given) and isinstance(given[0], Object) and given[0].cls.is_layer
-        inside = [line for line in lines if frame < line.step.time <= caller.time and not line.is_given]
-        if inside and not (cls and function.decorators) and (is_a_layer or any(map(tensors, given))):
-            return _Outline(lines, inside, writer, function).statements(
-                cls, is_a_layer, writer.trace.events.modes(frame)
-            )
-    return _in_their_modes(lines, writer, "")
+    homes = (_Home(lines, frame, writer) for frame in _frames(lines, route, writer))
+    home = next((each for each in homes if each.is_worth_having), None)
+    return home.statements() if home else _in_their_modes(lines, writer, "")
 
 
 def _frames(lines: list[Line], route: Route, writer: Writer) -> Iterator[int]:
@@ -52,7 +43,9 @@ def _frames(lines: list[Line], route: Route, writer: Writer) -> Iterator[int]:
     layers = [
         step.frame
         for step in reversed(trace.stack)
-        if computes(step.frame) and is_model_part(next(iter(_arguments(step.frame, writer)), None))
+        if computes(step.frame)
+        and writer.program.class_of(events.function(step.frame))
+        and is_model_part(next(iter(_arguments(step.frame, writer)), None))
     ]
     lengths = {frame: sum(line.step.time > frame and not line.is_given for line in lines) for frame in layers}
     home = writer.program.enclosing(route.start.node, cst.ClassDef)
@@ -68,82 +61,77 @@ def _arguments(frame: int, writer: Writer) -> list[Value]:
     return [events.value(time) for param in params if (time := events.latest(param.name, events.end, frame))]
 
 
-class _Outline:
-    def __init__(
-        self, lines: list[Line], inside: list[Line], writer: Writer, function: cst.FunctionDef
-    ) -> None:
-        self._lines, self._inside, self._writer, self._name = lines, inside, writer, function.name.value
+class _Home:
+    """One call of one of the user's functions, written as that function again."""
 
-    def statements(self, cls: cst.ClassDef | None, is_a_layer: bool, modes: str) -> list[Statement]:
-        lines, inside, names = self._lines, self._inside, self._writer.names
-        built = self._built() if is_a_layer else []
-        if not (inside or built):
-            return _in_their_modes(lines, self._writer, "")
-        fields = [name for line in built for name in line.written]
-        instance = (
-            names.new(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", own_name(cls.name.value)).lower()) if cls else ""
+    def __init__(self, lines: list[Line], frame: int, writer: Writer) -> None:
+        function, caller = writer.trace.events.function(frame), writer.trace.caller(frame)
+        assert isinstance(function, cst.FunctionDef) and caller
+        self._lines, self._writer, self._function = lines, writer, function
+        self._cls, self._modes = writer.program.class_of(function), writer.trace.events.modes(frame)
+        self._inside = [line for line in lines if frame < line.step.time <= caller.time and not line.is_given]
+        given = _arguments(frame, writer)
+        self._is_a_layer = (
+            bool(self._cls and given) and isinstance(given[0], Object) and given[0].cls.is_layer
         )
-        for line in lines:
-            owner = "self" if line in built or line in inside else instance
-            _rename(
-                line,
-                {name: f"{owner}.{own_name(name)}{_count(name, fields)}" for name in fields},
-                self._writer,
-            )
-        members: list[Statement] = []
-        calls: dict[Line, Line] = {}
-        name = names.new(cls.name.value if cls else self._name)
-        if built:
-            start = [build.statement("super().__init__()"), *(line.statement for line in built)]
-            members.append(_function("__init__", ["self", *_free(built)], start))
-        making = build.statement(f"{instance} = {name}({', '.join(_free(built))})") if cls else None
-        if inside:
-            method, call = self._method(name if not cls else self._name, instance, is_a_layer, modes)
-            members.append(method)
-            calls[inside[-1]] = replace(inside[-1], statement=call, modes=modes)
-        rest = [calls.get(line, line) for line in lines if line in calls or line not in (*built, *inside)]
-        if making:
-            at = next(i for i, line in enumerate(rest) if instance in line.read)
-            rest.insert(
-                min(at, sum(line.is_given for line in rest)),
-                replace(rest[at], statement=making, is_given=True, modes=""),
-            )
-            header = build.statement(
-                f"class {name}{f'({self._writer.givens.synthesiser.reference(_MODULE)})' if is_a_layer else ''}: pass"
-            )
-            members = [header.with_changes(body=block(members))]
-        return [*members, *_in_their_modes(rest, self._writer, "")]
+        computes = self._is_a_layer or any(map(tensors, given))
+        self.is_worth_having = bool(self._inside) and computes and not (self._cls and function.decorators)
 
-    def _built(self) -> list[Line]:
-        """The layers and weights that the method uses, and what is done to them."""
-        used = {name for line in self._inside for name in (*line.read, *line.written)}
+    def statements(self) -> list[Statement]:
+        """Its definition, and the lines around its call."""
+        names, name = self._writer.names, self._function.name.value
+        if self._cls is None:
+            name = names.new(name)
+            definition, call = self._method(name, [], name)
+            return [definition, *_in_their_modes(self._outside(call, []), self._writer, "")]
+        cls = names.new(self._cls.name.value)
+        instance = names.new(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", own_name(cls)).lower())
+        built = self._fields(instance) if self._is_a_layer else []
+        start = [build.statement("super().__init__()"), *(line.statement for line in built)]
+        callee = instance if self._is_a_layer and name == "forward" else f"{instance}.{name}"
+        method, call = self._method(name, ["self"], callee)
+        members = [_function("__init__", ["self", *_free(built)], start), method] if built else [method]
+        base = f"({self._writer.givens.synthesiser.reference(_MODULE)})" if self._is_a_layer else ""
+        rest = self._outside(call, built)
+        at = next(at for at, line in enumerate(rest) if instance in line.read or not line.is_given)
+        making = build.statement(f"{instance} = {cls}({', '.join(_free(built))})")
+        rest.insert(at, replace(rest[at], statement=making, modes=""))
+        header = build.statement(f"class {cls}{base}: pass")
+        return [header.with_changes(body=block(members)), *_in_their_modes(rest, self._writer, "")]
+
+    def _fields(self, instance: str) -> list[Line]:
+        """The lines for the layers and weights that the method uses. Their variables become fields."""
+        used = {name for line in self._inside for name in line.read}
         parts = [line for line in self._lines if _is_a_part(line) and not used.isdisjoint(line.written)]
-        names = {name for line in parts for name in line.written}
-        effects = [
-            line for line in self._lines if line.is_given and not line.written and names & set(line.read)
-        ]
-        return [line for line in self._lines if line in parts or line in effects]
+        names = [name for line in parts for name in line.written]
+        effects = [line for line in self._lines if line.is_given and not line.written]
+        parts += [line for line in effects if not set(names).isdisjoint(line.read)]
+        for line in self._lines:
+            owner = "self" if line in parts or line in self._inside else instance
+            _rename(
+                line, {name: f"{owner}.{own_name(name)}{_count(name, names)}" for name in names}, self._writer
+            )
+        self._inside = [line for line in self._inside if line not in parts]
+        return [line for line in self._lines if line in parts]
 
-    def _method(self, name: str, instance: str, is_a_layer: bool, modes: str) -> tuple[Statement, Statement]:
-        inside, lines = self._inside, self._lines
-        params = [each for each in _free(inside) if each != "self"]
-        made = {each for line in inside for each in line.written}
-        results = ", ".join(each for each in _free(lines[lines.index(inside[-1]) + 1 :]) if each in made)
-        last = inside[-1].statement
-        if results:
-            ending = [build.statement(f"return {results}")]
-        elif isinstance(last, cst.Expr):
-            inside[-1].statement, ending = cst.Return(last.value), []
-        else:
-            ending = []
-        body = [*_in_their_modes(inside, self._writer, modes), *ending]
-        callee = (
-            name if not instance else instance if is_a_layer and name == "forward" else f"{instance}.{name}"
+    def _method(self, name: str, first: list[str], callee: str) -> tuple[Statement, Statement]:
+        """The definition, and its call."""
+        inside, last = self._inside, self._inside[-1]
+        params, made = _free(inside), {each for line in inside for each in line.written}
+        results = ", ".join(
+            each for each in _free(self._lines[self._lines.index(last) + 1 :]) if each in made
         )
-        call = f"{callee}({', '.join(params)})"
-        return _function(name, ["self", *params] if instance else params, body), build.statement(
-            f"{results} = {call}" if results else call
-        )
+        if not results and isinstance(last.statement, cst.Expr):
+            last.statement = cst.Return(last.statement.value)
+        body = _in_their_modes(inside, self._writer, self._modes)
+        body += [build.statement(f"return {results}")] if results else []
+        call = f"{results and f'{results} = '}{callee}({', '.join(params)})"
+        return _function(name, [*first, *params], body), build.statement(call)
+
+    def _outside(self, call: Statement, built: list[Line]) -> list[Line]:
+        last = self._inside[-1]
+        rest = (line for line in self._lines if line is last or line not in (*built, *self._inside))
+        return [replace(line, statement=call, modes=self._modes) if line is last else line for line in rest]
 
 
 def _count(name: str, fields: list[str]) -> str:
@@ -163,29 +151,22 @@ def _function(name: str, params: list[str], body: list[Statement]) -> Statement:
 
 
 def _in_their_modes(lines: Iterable[Line], writer: Writer, around: str) -> list[Statement]:
-    found: list[Statement] = []
+    program, found = writer.program, list[Statement]()
+    users = [call for call in _autocasts(program.find(cst.Call)) if writer.trace.events.times(call)]
     for items, group in itertools.groupby(lines, lambda line: line.modes):
         body = [line.statement for line in group]
         if items in (around, ""):
             found += body
             continue
-        found.append(
-            writer.program.marks.generated(build.statement(f"with {items}: pass")).with_changes(
-                body=block(body)
-            )
-        )
-        users = [
-            call
-            for call in writer.program.find(cst.Call)
-            if last_name(call) == "autocast" and writer.trace.events.times(call)
-        ]
-        for ours, theirs in zip(
-            (call for call in find(found[-1], cst.Call) if last_name(call) == "autocast"),
-            reversed(users),
-            strict=False,
-        ):
-            writer.program.marks.carry(theirs, ours)
+        header = program.marks.generated(build.statement(f"with {items}: pass"))
+        for ours, theirs in zip(_autocasts(find(header, cst.Call)), reversed(users), strict=False):
+            program.marks.carry(theirs, ours)  # a cure may switch it off
+        found.append(header.with_changes(body=block(body)))
     return found
+
+
+def _autocasts(calls: list[cst.Call]) -> list[cst.Call]:
+    return [call for call in calls if last_name(call) == "autocast"]
 
 
 def _reuse_names(lines: list[Line], writer: Writer) -> None:
@@ -194,15 +175,10 @@ def _reuse_names(lines: list[Line], writer: Writer) -> None:
     holders: dict[str, str] = {}  # for each name that stays, the variable that has it now
     names: dict[str, str] = {}
     for at, line in enumerate(lines):
-        for name in (
-            line.written if not (_is_a_part(line) or (line.is_given and not tensors(line.step.value))) else ()
-        ):
-            free = (
-                n
-                for n, holder in holders.items()
-                if own_name(n) == own_name(name) and last_read.get(holder, 0) <= at
-            )
-            names[name] = name if line.is_given else next(free, name)
+        is_set_up = _is_a_part(line) or (line.is_given and not tensors(line.step.value))
+        for name in () if is_set_up else line.written:
+            alike = (kept for kept in holders if own_name(kept) == own_name(name) and not line.is_given)
+            names[name] = next((kept for kept in alike if last_read.get(holders[kept], 0) <= at), name)
             holders[names[name]] = name
     for line in lines:
         _rename(line, names, writer)

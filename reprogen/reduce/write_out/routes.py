@@ -13,7 +13,7 @@ from ...oracle.origins import shape_of, unsoundness
 from ...oracle.path import held_by, is_at_a_call, steps_of
 from ...oracle.steps import Step
 from ...oracle.trace import Trace
-from ...syntax.calls import is_inherited, receiver
+from ...syntax.calls import is_inherited
 from ...syntax.program import Mark
 from ...syntax.tree import last_name
 
@@ -117,14 +117,11 @@ def _forward(steps: list[Step], trace: Trace, end: Step) -> list[Step]:
     cls = trace.program.enclosing(steps[0].node, cst.ClassDef) if steps else None
     if not cls or last_name(getattr(trace.events.function(steps[0].frame), "name", None)) != "backward":
         return steps
-    calls = (step for step in trace.behind(end) if isinstance(step.node, cst.Call))
-    owners = {step: trace.at(holder, step).value for step in calls if (holder := receiver(step.node))}  # type: ignore[arg-type]
-    applied = (
-        step
-        for step, owner in owners.items()
-        if isinstance(owner, Definition) and owner.name == cls.name.value
-    )
-    calls_of_it = sorted(applied, key=lambda step: step.time)
+    events, seen = trace.events, (step for step in trace.behind(end) if step.is_seen)
+    owners = {
+        step: map(trace.program.class_of, map(events.function, events.called(step.time))) for step in seen
+    }
+    calls_of_it = sorted((step for step in owners if cls in owners[step]), key=lambda step: step.time)
     shapes = {shape_of(given) for given in trace.inputs(steps[-1])}
     return [step for step in calls_of_it if shape_of(step) in shapes] or calls_of_it
 
