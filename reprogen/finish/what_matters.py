@@ -81,11 +81,7 @@ def _edge_values(cure: cures.PlainValues, program: Program) -> tuple[str, str]:
 
 def _range_of(plant: Node, program: Program) -> str:
     """The real range of the labels that it is planted in."""
-    variable = program.scopes.variable.get(find(plant, cst.Name)[0])
-    values = (
-        getattr(program.statement_of(write), "value", None) for write in (variable.writes if variable else ())
-    )
-    tensor = next((program.mark(value).stands_for for value in values if value), None)
+    tensor = program.mark(plant).plants_in
     return f", {said}" if tensor and (said := _real_range(tensor, program)) else ""
 
 

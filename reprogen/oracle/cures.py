@@ -10,7 +10,7 @@ from ..syntax import build
 from ..syntax.calls import positional, receiver
 from ..syntax.program import Mark, Program
 from ..syntax.tree import Changes, Expression, Node, code_of, dotted, find, last_name, operands, value_of
-from ..synth.edge_values import plain_values
+from ..synth.edge_values import input_of, plain_values
 from .fault import FaultProperty
 
 
@@ -205,15 +205,17 @@ class OneTurn(Edit):
 class PlainValues(Cure):
     """Random tensors do without their planted values and their recorded scale."""
 
-    origin: Mark | None = None  # of those tensors; None for all
+    tensor: Tensor | None = None  # the one input that does; None for all
 
     def nodes(self, program: Program) -> list[Node]:
         return list(self.changes(program))
 
     def changes(self, program: Program) -> Changes:
-        changes = plain_values(program)
+        changes = plain_values(program).items()
         return {
-            node: new for node, new in changes.items() if self.origin in (None, program.mark(node).origin)
+            node: new
+            for node, new in changes
+            if self.tensor is None or input_of(program, node) is self.tensor
         }
 
 

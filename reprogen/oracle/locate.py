@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..syntax.tree import Node
-from ..synth.edge_values import plain_values
+from ..synth.edge_values import input_of, plain_values
 from .cause import Cause
 from .controls import can_be_passed, control
-from .cures import Cure, Eager, OneTurn, PlainValues, Replaced, Resized
+from .cures import Converted, Cure, Eager, LeftOut, OneTurn, PlainValues, Replaced, Resized
 from .fault import FaultProperty
 from .kinds.compiler import CompilerFailure
 from .oracle import Oracle
@@ -62,19 +62,32 @@ class _Search:
         case = Case(self._trial, self.trace, kind.fault or (FaultProperty.VALUES if cures else None))
         for tier in TIERS:
             cures = cures or self._cures(case, tier)
-        if cures and isinstance(cures[0], PlainValues | Replaced | Resized):  # a clash has another party
-            cures[1:1] = self._cures(case, [sizes.other_sizes])[:1]
-        if cures and isinstance(cures[0], PlainValues):
-            cures += self._cures(case, [calls.narrowing_calls])
+        cures = self._with_rivals(cures, case) if cures else []
         fault = kind.fault or (cures[0].fault if cures else case.fault)
         return with_its_path(Cause(fault, case.message, tuple(cures[:_MAX_CURES])), case)
+
+    def _with_rivals(self, cures: list[Cure], case: Case) -> list[Cure]:
+        """The first tier's cures may only make two things fit, where the user would mend the other one."""
+        if isinstance(cures[0], LeftOut):
+            cures = [*self._cures(case, [sizes.other_settings]), *cures]
+        first, *rest = cures
+        if isinstance(first, Converted):  # then to resize the data is seldom right
+            return [cure for cure in cures if not isinstance(cure, Resized)]
+        if not isinstance(first, PlainValues | Replaced | Resized):
+            return cures
+        rest[:0] = self._cures(case, [sizes.other_sizes])[:1]
+        return [
+            first,
+            *rest,
+            *(self._cures(case, [calls.intolerant_calls]) if isinstance(first, PlainValues) else ()),
+        ]
 
     def _edge_values(self) -> list[Cure]:
         """Of one input, if that is enough. Chance has a say, so there are two seeds."""
         program, fault = self._trial.program, FaultProperty.VALUES
-        origins = list(dict.fromkeys(program.mark(node).origin for node in plain_values(program)))
-        cures = [PlainValues(origin, fault=fault) for origin in origins if len(origins) > 1]
-        if not origins or not all(self._oracle.passes(self._trial, [PlainValues(fault=fault)] * 2, range(2))):
+        inputs = {id(each := input_of(program, node)): each for node in plain_values(program)}
+        cures = [PlainValues(each, fault=fault) for each in inputs.values() if each and len(inputs) > 1]
+        if not inputs or not all(self._oracle.passes(self._trial, [PlainValues(fault=fault)] * 2, range(2))):
             return []
         passed = itertools.compress(cures, self._oracle.passes(self._trial, cures[:_MAX_RUNS]))
         return [next(passed, PlainValues(fault=fault))]

@@ -11,7 +11,7 @@ from ..model import Atom, Object, Tensor
 from ..syntax.calls import receiver
 from ..syntax.tree import Node, last_name
 from .cause import Cause
-from .cures import Converted, Cure, LeftOut, OneTurn, PlainValues, Replaced, Resized
+from .cures import Converted, Cure, Edit, LeftOut, OneTurn, PlainValues, Replaced, Resized, WithOption
 from .fault import FaultProperty
 from .kinds import kind_of
 from .kinds.mismatch import Mismatch
@@ -44,7 +44,9 @@ def with_its_path(cause: Cause, case: Case) -> Cause:
         cause,
         anchors=tuple(map(case.site, dict.fromkeys(anchors))),
         path=None if held == set(trace.slice) else path,
-        inputs=(*inputs, *(program.mark(step.node) for step in held if is_input(trace, step))),
+        inputs=()
+        if _reshapes(cause)
+        else (*inputs, *(program.mark(step.node) for step in held if is_input(trace, step))),
     )
 
 
@@ -78,7 +80,16 @@ def _changes_data(cure: Cure) -> bool:
 
 def is_at_a_call(cause: Cause) -> bool:
     """Whether the first cure takes the fault away where it arises, and does not just fit a size to it."""
-    return cause.is_found and not isinstance(cause.cures[0], Replaced | Resized | OneTurn)
+    return cause.is_found and not (
+        _reshapes(cause) or isinstance(cause.cures[0], Replaced | Resized | OneTurn)
+    )
+
+
+def _reshapes(cause: Cause) -> bool:
+    """Whether the first cure changes how the user's code arranges a tensor's axes."""
+    first = cause.cures[0] if cause.is_found else None
+    is_of_axes = isinstance(first, Converted | WithOption) and first.fault is FaultProperty.SHAPE
+    return is_of_axes and isinstance(first, Edit) and not first.site.mark.stands_for
 
 
 def _chained(cause: Cause, case: Case) -> Iterator[Node]:

@@ -73,15 +73,29 @@ class _Source:
                 seen.update(new)
 
     def _is_from_a_store(self, node: Node) -> bool:
-        """Whether it comes from an object of the user's that is no dataset, such as a replay buffer."""
+        """Whether it comes from an object that the run fills, such as a replay buffer."""
         owners = (self._program.recorded(receiver(call)) for call in find(node, cst.Call))
-        classes = {self._program.mark(cls).definition for cls in self._program.find(cst.ClassDef)}
         return any(
-            isinstance(each, Object)
-            and each.cls.role != "data"
-            and (each.cls.module, each.cls.name) in classes
+            isinstance(each, Object) and (each.cls.module, each.cls.name) in self._stores_of_data
             for each in owners
         )
+
+    @cached_property
+    def _stores_of_data(self) -> set[tuple[str, str] | None]:
+        """The user's classes with a method that takes data and returns nothing, and their subclasses."""
+        program, found = self._program, set[tuple[str, str] | None]()
+        for cls in program.find(cst.ClassDef):
+            methods = (each for each in find(cls, cst.FunctionDef) if each.name.value != "__init__")
+            takers = (each for each in methods if not any(result.value for result in find(each, cst.Return)))
+            given = (
+                program.recorded(param.name) for each in takers for param in find(each.params, cst.Param)
+            )
+            bases = (
+                base for each in cls.bases if isinstance(base := program.recorded(each.value), Definition)
+            )
+            if any(map(_is_data, given)) or any((base.module, base.name) in found for base in bases):
+                found.add(program.mark(cls).definition)
+        return found
 
     def _is_read(self, node: Node) -> bool:
         if node not in self._known:

@@ -44,6 +44,7 @@ class Mark:
     stands_for: Tensor | None = None  # on a random tensor
     unscaled: str = ""  # on a random tensor with a recorded scale: its code without
     planted: bool = False  # on a statement that plants an edge value
+    plants_in: Tensor | None = None  # on such a statement: the `stands_for` of its random tensor
     is_usual: bool = False  # on such a statement: the code may need that value to get as far as it did
     derived: bool = False  # on a literal that was read from the run
     option: bool = False  # on such a literal: it is from a namespace or a dict of settings

@@ -4,7 +4,7 @@ from ..model import Tensor
 from ..privacy.numbers import two_digits
 from ..syntax import build
 from ..syntax.program import Program
-from ..syntax.tree import Changes
+from ..syntax.tree import Changes, Node
 from .redactor import Redactor
 
 _FEW = 4
@@ -42,7 +42,11 @@ def edge_values(tensor: Tensor, name: str, redactor: Redactor) -> list[tuple[str
             plants.append(
                 (index, f'float("{word}")', f"the real data has {'a NaN' if word == 'nan' else 'an inf'}")
             )
-    absent = [(f"{name} == {label}", high, f"the real data has no {label}") for label in facts.missing[:_FEW]]
+    usual = range(int(facts.low) + 1, int(facts.high)) if facts.missing else ()
+    other = next((label for label in usual if label > 0 and label not in facts.missing), int(facts.low))
+    absent = [
+        (f"{name} == {label}", str(other), f"the real data has no {label}") for label in facts.missing[:_FEW]
+    ]
     return [(f"{name}[{index}] = {value}", note) for index, value, note in (*absent, *plants)]
 
 
@@ -79,3 +83,8 @@ def plain_values(program: Program) -> Changes:
     return changes | {
         node: build.expression(code) for node in program.parent if (code := program.mark(node).unscaled)
     }
+
+
+def input_of(program: Program, node: Node) -> Tensor | None:
+    """The recorded tensor that one of those changes belongs to. Two that are alike differ in identity."""
+    return program.mark(node).plants_in or program.mark(node).stands_for

@@ -114,11 +114,11 @@ class Synthesiser:
         elif code := self.expression(value, hint_for(target), earlier):
             self.prelude.append(build.assignment(self.program.copy(target), code, self.program.marks.carry))
 
-    def plant(self, code: str, note: str, *, is_usual: bool = False) -> None:
+    def plant(self, code: str, note: str, tensor: Tensor | None = None, *, is_usual: bool = False) -> None:
         """Add a statement that puts an edge value into an input."""
         if (prepared := self.program.marks.prepared) and prepared.comments:
             note = note.replace("real", "stand-in")
-        mark = Mark(planted=True, is_usual=is_usual, note=note, origin=self.origin)
+        mark = Mark(planted=True, plants_in=tensor, is_usual=is_usual, note=note, origin=self.origin)
         self.prelude.append(self.program.marks.put(build.statement(code), mark))
 
     def samples(self, items: Sequence[Value], hint: str) -> str:
@@ -183,7 +183,7 @@ class Synthesiser:
         if self.quoted is not None:
             self.redactor.recorded.add(abs(self.quoted))
         for plant, note in (*plants, *quoted_value(tensor, name, self.quoted)):
-            self.plant(plant, note)
+            self.plant(plant, note, tensor)
         for plant, note in whole_columns(tensor, name):
             self.plant(plant, note, is_usual=True)
 

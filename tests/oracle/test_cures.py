@@ -28,7 +28,10 @@ def found_in(code, **inputs):
             draft.marks[statement.value] = Mark(stands_for=inputs[target], origin=origin)
         elif target.endswith("[-1]"):
             draft.marks[statement] = Mark(
-                planted=True, note="the largest value in the real data", origin=origin
+                planted=True,
+                plants_in=inputs.get(target[:-4]),
+                note="the largest value in the real data",
+                origin=origin,
             )
     oracle = POOL.oracle(draft)
     return located(oracle.once(draft), oracle)
@@ -103,6 +106,21 @@ CURES = {
     "a misspelt definition": (
         "class Net(nn.Module):\n    def foward(self):\n        return 1\nNet()()",
         ("The spelling `foward`. With `forward`.", "def forward(self):"),
+    ),
+    "two axes": (
+        "x = nn.Conv1d(3, 6, 1)(torch.ones(2, 3, 9))\nnn.Linear(6, 1)(x)",
+        (
+            "`nn.Conv1d(3, 6, 1)(torch.ones(2, 3, 9))` has shape (2, 6, 9). With `.transpose(1, 2)` on it.",
+            "x = nn.Conv1d(3, 6, 1)(torch.ones(2, 3, 9)).transpose(1, 2)",
+        ),
+    ),
+    "an axis": (
+        "x = torch.ones(2, 3, 7).exp()\nnn.Conv1d(6, 1, 1)(torch.cat([x, x], dim=-1))",
+        ("`dim=-1`. With 1 there.", "nn.Conv1d(6, 1, 1)(torch.cat([x, x], dim=1))"),
+    ),
+    "a padding": (
+        "x = torch.ones(2, 3, 9).exp()\nnn.Conv1d(3, 3, 5, padding=1)(x) + x",
+        ("`padding=1`. With 2 there.", "nn.Conv1d(3, 3, 5, padding=2)(x) + x"),
     ),
     "a slice": (
         "x = torch.ones(4, 3)\nx[:, 1:] * x",

@@ -113,8 +113,8 @@ def test_a_synthesised_tensor_matches_its_description(tensor, with_edge_values):
     ("labels", "drawn", "planted"),
     [
         ([-100, 0, 7, 9], "torch.randint(9, (4,))", ["x[0] = 9", "x[-1] = -100"]),
-        ([0, 1, 2, 255], "torch.randint(1, 3, (4,))", ["x[0] = 255", "x[-1] = 0"]),
-        ([1, 2, 4, 5], "torch.randint(2, 5, (4,))", ["x[x == 3] = 5", "x[0] = 5", "x[-1] = 1"]),
+        ([1, 0, 2, 255], "torch.randint(1, 3, (4,))", ["x[0] = 255", "x[-1] = 0"]),
+        ([1, 2, 4, 5], "torch.randint(2, 5, (4,))", ["x[x == 3] = 2", "x[0] = 5", "x[-1] = 1"]),
     ],
 )
 def test_special_labels_are_planted_and_never_drawn(labels, drawn, planted):

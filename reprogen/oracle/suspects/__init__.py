@@ -7,7 +7,6 @@ from .case import Case, Suspects
 TIERS: tuple[tuple[Suspects, ...], ...] = (
     (data.earlier_shapes,),
     (
-        sizes.other_settings,
         names.misspelt_names,
         calls.graph_options,
         calls.in_place,
@@ -15,7 +14,14 @@ TIERS: tuple[tuple[Suspects, ...], ...] = (
         calls.needless_calls,
     ),
     (tensors.conversions, calls.autocast, calls.breaks_in_the_graph),
-    (sizes.other_input_sizes, sizes.other_sizes),
+    (
+        tensors.other_layouts,
+        sizes.shaping_axes,
+        calls.shaping_flags,
+        sizes.other_input_sizes,
+        sizes.other_sizes,
+        sizes.margins,
+    ),
     (
         calls.later_turns,
         calls.effects,
@@ -24,7 +30,7 @@ TIERS: tuple[tuple[Suspects, ...], ...] = (
         sizes.other_axes,
         tensors.casts_of_inputs,
     ),
-    (calls.other_calls, sizes.odd_numbers),
+    (sizes.odd_numbers, calls.other_calls),
     (tensors.symptoms,),
 )
 

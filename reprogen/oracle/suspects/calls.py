@@ -33,11 +33,13 @@ def needless_calls(case: Case) -> Iterator[Cure]:
             yield LeftOut(case.site(step.node), is_argument, fault=fault)
 
 
-def narrowing_calls(case: Case) -> Iterator[Cure]:
-    """Those of `needless_calls` that may have made a size too small for an index."""
-    for cure in needless_calls(case) if torch_errors.OUT_OF_RANGE.search(case.message) else ():
+def intolerant_calls(case: Case) -> Iterator[Cure]:
+    """Those of `needless_calls` that made a size too small for an index, or a NaN of an edge value."""
+    is_an_index = torch_errors.OUT_OF_RANGE.search(case.message)
+    is_unsound = case.trace and any(unsoundness(case.trace, operand) for operand in case.operands)
+    for cure in needless_calls(case) if is_an_index or is_unsound else ():
         tensor = case.trial.tensor(cure.nodes(case.program)[0])
-        if cure.fault is FaultProperty.SHAPE and tensor and tensor.floating:
+        if tensor and tensor.floating and (cure.fault is FaultProperty.VALUES) == bool(is_unsound):
             yield cure
 
 
@@ -161,7 +163,16 @@ def effects(case: Case) -> Iterator[Cure]:
 
 def flags(case: Case) -> Iterator[Cure]:
     """Turn round a flag of a call on the way."""
-    for step in case.steps:
+    return _flags(case, case.steps)
+
+
+def shaping_flags(case: Case) -> Iterator[Cure]:
+    """Those of `flags` that may decide a size that clashes."""
+    return _flags(case, case.shapers)
+
+
+def _flags(case: Case, steps: list[Step]) -> Iterator[Cure]:
+    for step in steps:
         for name, flag in keywords(step.node).items() if isinstance(step.node, cst.Call) else ():
             value = case.trial.value(flag) or Atom({"True": True, "False": False}.get(code_of(flag)))
             if (

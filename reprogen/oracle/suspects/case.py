@@ -7,12 +7,12 @@ from functools import cached_property
 import libcst as cst
 
 from ...knowledge import torch_errors
-from ...model import Tensor
+from ...model import Container, Object, Tensor
 from ...syntax.tree import Node, find
 from ..cures import Cure, Site
 from ..fault import FaultProperty
 from ..messages import clashing_sizes, headline
-from ..origins import unsoundness
+from ..origins import carriers, unsoundness
 from ..steps import Step
 from ..trace import Trace
 from ..trial import Trial
@@ -47,6 +47,18 @@ class Case:
     def steps(self) -> list[Step]:
         """The steps of the slice that ran the user's code, the nearest first."""
         return [step for step in (self.trace.slice if self.trace else ()) if self.is_users(step.node)]
+
+    @cached_property
+    def shapers(self) -> list[Step]:
+        """Of those, the calls that bring the sizes to a clash, and the calls that built their layers."""
+        if self.trace is None or self.fault is not FaultProperty.SHAPE:
+            return []
+        calls = [self.trace.failing, *carriers(self.trace, set(self.quoted))]
+        calls += [
+            each for call in calls for each in self.trace.needs(call) if isinstance(each.value, Container)
+        ]
+        layers = (each for call in calls for each in self.trace.needs(call) if isinstance(each.value, Object))
+        return [step for step in (*calls, *layers) if self.is_users(step.node)]
 
     @cached_property
     def inputs(self) -> dict[Node, Tensor]:

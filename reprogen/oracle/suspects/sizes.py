@@ -17,6 +17,7 @@ from ..trace import Trace
 from .case import Case
 
 _COUNTS = (2, 3, 4)
+_FEW = 6
 _HALVINGS = 32  # a multiple of this survives the five halvings of most networks
 
 
@@ -89,6 +90,27 @@ def _resized(tensor: Tensor, sizes: dict[int, int]) -> tuple[int, ...] | None:
     return shape if shape != tensor.shape else None
 
 
+def margins(case: Case) -> Iterator[Cure]:
+    """Change the padding or the kernel of a layer on the way, where two sizes differ by a little."""
+    gap = abs(case.quoted[0] - case.quoted[1]) if len(case.quoted) == 2 else 0
+    trace, sizes = case.trace, set(case.quoted)
+    calls = (step for step in case.shapers if 0 < gap <= _FEW and shape_of(step))
+    makers = (
+        step
+        for step in calls
+        if trace and any(shape_of(each)[2:] != shape_of(step)[2:] for each in trace.inputs(step))
+    )
+    layers = (each for step in makers if trace and sizes & set(shape_of(step)) for each in trace.needs(step))
+    for layer in itertools.islice((step for step in layers if "Conv" in last_name(step.node)), 2):
+        assert case.trace and isinstance(layer.node, cst.Call)
+        for given in reversed(layer.node.args[2:]):
+            number = case.trace.source(case.trace.at(given.value, layer)).node
+            if isinstance(number, cst.Integer) and case.is_users(number):
+                shift = gap if last_name(given.keyword) != "padding" or gap % 2 else gap // 2
+                for new in (value_of(number) + shift, value_of(number) - shift):
+                    yield from [Replaced(case.site(number), new, fault=case.fault)] if new >= 0 else []
+
+
 def odd_numbers(case: Case) -> Iterator[Cure]:
     """Try small counts for a number that is no tensor's size, and so may be a factor, a count or a stride."""
     sizes = {size for record in case.trial.records.values() for kind in record.kinds for size in kind.shape}
@@ -104,7 +126,16 @@ def odd_numbers(case: Case) -> Iterator[Cure]:
 
 def other_axes(case: Case) -> Iterator[Cure]:
     """Make a tensor's method work along another axis."""
-    for step in case.steps if case.fault in (FaultProperty.SHAPE, FaultProperty.GRADIENT) else ():
+    return _axes(case, case.steps if case.fault in (FaultProperty.SHAPE, FaultProperty.GRADIENT) else [])
+
+
+def shaping_axes(case: Case) -> Iterator[Cure]:
+    """Those of `other_axes` that may decide a size that clashes, the first few."""
+    return itertools.islice(_axes(case, case.shapers), _FEW)
+
+
+def _axes(case: Case, steps: list[Step]) -> Iterator[Cure]:
+    for step in steps:
         call = step.node
         if not (
             isinstance(call, cst.Call)

@@ -1,5 +1,7 @@
 """Cures that cast, move, clamp, detach or reshape a tensor."""
 
+import itertools
+import math
 import re
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +13,7 @@ from ...model import Tensor
 from ...syntax.tree import last_name
 from ..cures import Converted, Cure
 from ..fault import FaultProperty
-from ..origins import is_input, origin
+from ..origins import is_input, origin, shape_of
 from ..steps import Step
 from ..trace import Trace
 from ..trial import tensor_operands
@@ -39,6 +41,26 @@ def _fits(case: Case, fault: FaultProperty, call: str) -> bool:
     if FaultProperty.SHAPE in (fault, case.fault):
         return False
     return call != ".long()" or bool(re.search(torch_errors.WHOLE_NUMBERS, case.message))
+
+
+def other_layouts(case: Case) -> Iterator[Cure]:
+    """Swap, add or merge the axes of an operand that has the wanted size, but in another place."""
+    shapes = list(map(shape_of, case.operands))
+    for operand, shape in (
+        zip(case.operands, shapes, strict=True) if case.fault is FaultProperty.SHAPE else ()
+    ):
+        axes = [axis for axis, size in enumerate(shape) if size in case.quoted]
+        calls = [f".transpose({a}, {b})" for a, b in itertools.combinations(axes, 2) if shape[a] != shape[b]]
+        if any(len(other) == len(shape) + 1 for other in shapes):
+            calls += [f".unsqueeze({axis})" for axis in range(1, len(shape) + 1)]
+        calls += [f".squeeze({axis})" for axis, size in enumerate(shape) if axis and size == 1]
+        calls += [".flatten(1)"] if len(shape) > 2 and math.prod(shape[1:]) in case.quoted else []
+        if (
+            case.trace
+            and calls
+            and (place := _place(case, case.trace, origin(case.trace, operand, case.fault)))
+        ):
+            yield from (Converted(case.site(place.node), call, fault=case.fault) for call in calls)
 
 
 def casts_of_inputs(case: Case) -> Iterator[Cure]:

@@ -16,6 +16,7 @@ from ...syntax.names import renamed
 from ...syntax.program import Mark
 from ...syntax.tree import Changes, Expression, Node, Proposal, code_of, find, last_name, walk
 from ...synth.random_tensor import random_tensor, whole_range
+from ...text.python import literal
 from ..stand_ins import stand_in
 from ..subject import Subject
 
@@ -143,11 +144,16 @@ def restore_ranges(subject: Subject) -> Iterator[Proposal]:
             or subject.program.mark(node).computed
         ):
             continue
+        plants = (s for s in subject.program.find(cst.Assign) if subject.program.mark(s).plants_in is tensor)
+        planted = {literal(code_of(plant.value)) for plant in plants if not find(plant.value, cst.Call)}
         for draw in (call for call in find(node, cst.Call) if last_name(call) == "randint"):
             limits = positional(draw)[:-1]
             drawn = [0, *(int(code_of(limit)) for limit in limits)][-2:]
-            for with_high in (False,) if _has_a_plant(subject, node) else (True, False):
-                low, high = whole_range(tensor.statistics, subject.redactor, with_high=with_high)
+            for with_high in (False,) if any(end > drawn[1] - 1 for end in planted) else (True, False):
+                with_low = tensor.statistics.low not in planted
+                low, high = whole_range(
+                    tensor.statistics, subject.redactor, with_low=with_low, with_high=with_high
+                )
                 if low < drawn[0] or high >= drawn[1]:
                     ends = [
                         build.argument(build.expression(str(end)))

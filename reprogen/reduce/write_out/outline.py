@@ -61,6 +61,16 @@ def _arguments(frame: int, writer: Writer) -> list[Value]:
     return [events.value(time) for param in params if (time := events.latest(param.name, events.end, frame))]
 
 
+def _holder(frame: int, writer: Writer) -> str:
+    """The variable that first held the object whose method this is, if any did."""
+    events = writer.trace.events
+    first = events.first(frame + 1) if frame + 1 < events.end else None
+    names = (
+        (last_name(read) for read in events.reads(first) if writer.program.mark(read).line) if first else ()
+    )
+    return next((name for name in names if own_name(name) != "self"), "")
+
+
 class _Home:
     """One call of one of the user's functions, written as that function again."""
 
@@ -70,7 +80,7 @@ class _Home:
         self._lines, self._writer, self._function = lines, writer, function
         self._cls, self._modes = writer.program.class_of(function), writer.trace.events.modes(frame)
         self._inside = [line for line in lines if frame < line.step.time <= caller.time and not line.is_given]
-        given = _arguments(frame, writer)
+        given, self._holder = _arguments(frame, writer), _holder(frame, writer)
         self._is_a_layer = (
             bool(self._cls and given) and isinstance(given[0], Object) and given[0].cls.is_layer
         )
@@ -85,7 +95,7 @@ class _Home:
             definition, call = self._method(name, [], name)
             return [definition, *_in_their_modes(self._outside(call, []), self._writer, "")]
         cls = names.new(self._cls.name.value)
-        instance = names.new(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", own_name(cls)).lower())
+        instance = names.new(self._holder or re.sub(r"(?<=[a-z])(?=[A-Z])", "_", own_name(cls)).lower())
         built = self._fields(instance) if self._is_a_layer else []
         start = [build.statement("super().__init__()"), *(line.statement for line in built)]
         callee = instance if self._is_a_layer and name == "forward" else f"{instance}.{name}"

@@ -128,7 +128,11 @@ class Writer:
                 self._variables[step] = self._unpacked(step)
             else:
                 value, holder = self._made(step), program.parent[node]
-                target = holder.targets[0].target if isinstance(holder, cst.Assign) else None
+                target = (
+                    holder.targets[0].target
+                    if isinstance(holder, cst.Assign) and program.origin(holder).line
+                    else None
+                )
                 is_better = (step in self._route.kept and tensors(step.value)) or hint in _VAGUE
                 name = (
                     hint_for(target) if is_better and isinstance(target, cst.Name | cst.Attribute) else hint
