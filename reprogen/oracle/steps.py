@@ -105,7 +105,8 @@ class Steps:
         if first is not None and (wrapped := events.wrapped.get(first, step.time + 1)) <= step.time:
             return self.seen(wrapped) if wrapped < step.time else None
         if first is not None and first < step.time:
-            return self.seen(first)
+            is_its_maker = events.called(step.time)[:1] == [first - 1] and isinstance(step.value, Object)
+            return None if is_its_maker else self.seen(first)  # `__init__` sees it before the call returns
         if self.items(step) or self.program.scopes.path(node):
             return None
         if first is not None and isinstance(node, cst.Name | cst.Attribute) and (time := events.store(first)):

@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from ..budget import Budget
 from ..journal import Journal
-from ..oracle.cures import Replaced
 from ..oracle.judge import Judge
 from ..oracle.oracle import Oracle
 from ..oracle.reproduction import Reproduction
@@ -61,9 +60,14 @@ class _Reducer:
     def run(self, budget: Budget) -> None:
         """Go on until no pass helps any more."""
         self._budget = budget
-        self._write_out()
-        while self._in_bulk() or self._one_by_one(PASSES) or self._again():
-            pass
+        draft = self.best
+        # A small program reads better when it is reduced as it is written, if its controls allow that.
+        is_first = self._is_large or not all(cure.finishes for cure in draft.cause.cures)
+        if is_first:
+            self._write_out(draft)
+        self._with_passes()
+        if not is_first and self._write_out(draft):
+            self._with_passes()
 
     def finish(self) -> Reproduction:
         """Drop the real values that are not needed, whatever the time."""
@@ -82,25 +86,22 @@ class _Reducer:
         self._judge, self._builder = Judge(best), Builder(self._subject)
         self._journal.show(best.program)
 
-    def _write_out(self) -> None:
-        """A small program is better reduced as it is written.
-
-        Not if a control breaks on what the draft lacks, or a cure would keep the code that hands a number on.
-        """
-        trace, cause = self.best.trace, self.best.cause
-        is_needed = self._is_large or any(
-            not cure.finishes or isinstance(cure, Replaced) for cure in cause.cures
-        )
-        if not (trace and cause.is_found and is_needed) or cause.is_a_check:
-            return
-        programs = filter(self._is_worth_a_run, self._guarded(written_out(trace, cause, self._redactor)))
-        for program in programs:
-            trial = self._limited().once(program)
+    def _write_out(self, draft: Reproduction) -> bool:
+        trace, cause = draft.trace, draft.cause
+        if not (trace and cause.is_found) or cause.is_a_check:
+            return False
+        ending = replace(cause, cures=tuple(replace(cure, finishes=True) for cure in cause.cures))
+        judge = Judge(replace(draft, cause=ending), same_tensors=False)
+        for program in filter(self._is_worth_a_run, self._guarded(written_out(trace, cause, self._redactor))):
             self._tried[program.code] = frozenset()
-            ending = replace(cause, cures=tuple(replace(cure, finishes=True) for cure in cause.cures))
-            if Judge(replace(self.best, cause=ending), same_tensors=False).accepts(trial):
+            if judge.accepts(trial := self._limited().once(program)):
                 self._adopt(Reproduction(trial, ending, self._oracle))
-                return
+                return True
+        return False
+
+    def _with_passes(self) -> None:
+        while self._in_bulk() or self._one_by_one(PASSES) or self._again():
+            pass
 
     def _in_bulk(self) -> bool:
         """This and the next two are the tiers, the cheapest first. Each tells whether it helped."""

@@ -15,5 +15,6 @@ def stand_in(program: Program, node: Node, like: Tensor, redactor: Redactor) -> 
     tensor, origin = replace(like, stride=None, computed=False, parameter=False), program.origin(node)
     place = program.marks.place(origin)
     note = f"as computed at {place}" if place and not like.parameter else ""
+    note += ", on guessed data" if note and program.marks.has_guesses else ""
     mark = Mark(stands_for=tensor, note=note, origin=origin, computed=True)
     return program.marks.put(build.expression(random_tensor(tensor, redactor)), mark)

@@ -32,7 +32,7 @@ CASES = {
             nn.utils.rnn.pack_padded_sequence(torch.ones(30, 24, 2), lengths, enforce_sorted=False)
         """,
         (r"\] = 0", "] = 1"),
-        ["randint(1, 30", "Without that"],
+        ["randint(1, 31", "Without that"],
     ),
     "results that an ended loop collected": (
         """

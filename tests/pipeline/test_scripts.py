@@ -75,8 +75,8 @@ CASES = {
         for x, y in load(config["batch"]):
             model(x)
         """,
-        fix=(r"Linear\(12, ", "Linear(9, "),
-        keeps=["Linear(2, 9)"],
+        fix=("WIDTH = 12", "WIDTH = 9"),
+        keeps=["line 3 of `zoo/heads.py`"],
         files={
             "config.json": '{"width": 9, "head": "plain", "batch": 4, "token": "Wurlitzer-key"}',
             "zoo/__init__.py": "from .registry import REGISTRY",

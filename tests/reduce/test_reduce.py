@@ -58,7 +58,8 @@ TRAINER = """
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_plumbing_is_flattened_whatever_the_jobs(pool, jobs):
     assert reduced(pool, TRAINER, jobs) == (
-        "model = nn.Sequential(nn.Linear(5, 8), nn.Linear(7, 3))\nx = torch.randn(4, 5)\nmodel(x)"
+        "WIDTH, CLASSES = 8, 3\nmodel = nn.Sequential(nn.Linear(5, WIDTH), nn.Linear(7, CLASSES))\n"
+        "x = torch.randn(4, 5)\nmodel(x)"
     )
 
 

@@ -97,8 +97,8 @@ CASES = {
             @staticmethod
             def backward(ctx, grad):
                 return grad.diff() * grad
-        x = Twice.apply(nn.Linear(2, 5)(torch.ones(3, 2)))
-        x.sum().backward()
+        output = Twice.apply(nn.Linear(2, 5)(torch.ones(3, 2)))
+        output.sum().backward()
         """,
     ),
     "a method that hands over to torch is called as a whole": (

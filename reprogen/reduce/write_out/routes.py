@@ -32,7 +32,9 @@ class Route:
 
 def routes(trace: Trace, cause: Cause) -> Iterator[Route]:
     """From the last time that the cause ran, and then from every time; each with shortcuts first."""
-    end = _end(trace)
+    end, functions = _end(trace), (trace.events.function(step.frame) for step in trace.stack)
+    if any(last_name(getattr(function, "name", None)) == "__getitem__" for function in functions):
+        return  # the dataset and its index tell the user which sample to look at
     each = [steps for cure in cause.cures if (steps := _forward(steps_of(cure, trace), trace, end))]
     places = {
         node for cure in cause.cures for node in cure.nodes(trace.program) if isinstance(node, cst.Call)

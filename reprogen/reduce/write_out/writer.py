@@ -127,21 +127,22 @@ class Writer:
             elif step in self._route.kept and is_target(program, node) and not self.trace.loop_of(step):
                 self._variables[step] = self._unpacked(step)
             else:
-                value, holder = self._made(step), program.parent[node]
-                target = (
-                    holder.targets[0].target
-                    if isinstance(holder, cst.Assign) and program.origin(holder).line
-                    else None
-                )
-                is_better = (step in self._route.kept and tensors(step.value)) or hint in _VAGUE
-                name = (
-                    hint_for(target) if is_better and isinstance(target, cst.Name | cst.Attribute) else hint
-                )
-                name = self._variables[step] = self.names.new(self._plain(name, step))
+                value = self._made(step)
+                name = self._variables[step] = self.names.new(self._plain(self._name_for(step, hint), step))
                 self._add(build.assignment(name, value, program.marks.carry), step)
                 for plant in self.givens.extremes(name, value):
                     self._add(plant, step)
         return cst.Name(self._variables[step])
+
+    def _name_for(self, step: Step, hint: str) -> str:
+        """A number or a tensor of the route keeps the name that it was given first, and the rest the last."""
+        holder, reader = self.program.parent[step.node], self.trace.reader(step)
+        if isinstance(step.node, cst.Integer) and reader:
+            return hint_for(reader.node)
+        is_assigned = isinstance(holder, cst.Assign) and self.program.origin(holder).line
+        target = operands(holder)[0] if is_assigned else None
+        is_better = (step in self._route.kept and tensors(step.value)) or hint in _VAGUE
+        return hint_for(target) if is_better and isinstance(target, cst.Name | cst.Attribute) else hint
 
     def _plain(self, name: str, step: Step) -> str:
         if isinstance(step.value, Object) and own_name(name) in _VAGUE:
@@ -189,6 +190,8 @@ class Writer:
             is_kept or is_input(trace, step) or self._is_from_nothing(step)
         ):
             return self.givens.tensor(step, value)
+        if isinstance(value, Object) and value.serial and value.cls.module == "__main__" and not is_kept:
+            return self.givens.value(value)
         if loop := trace.loop_of(step):
             return self.givens.value(value) if _is_plain(value) else self._turn(step, loop)
         if isinstance(value, Definition) and (function := self._function(step, value)):
