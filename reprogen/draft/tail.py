@@ -15,7 +15,7 @@ def after_the_failure(stack: FailingStack, since: int) -> set[Node]:
     """The statements behind each frame's place that have not run since that time."""
     program = stack.program
     found: set[Node] = set()
-    for user_frame in stack.user_frames:
+    for user_frame in (each for each in stack.user_frames if not _owes_gradients(each)):
         place: Node = user_frame.statement
         has_finished = _has_finished(stack, user_frame, since)
         while place is not (user_frame.function or program.tree):
@@ -42,6 +42,7 @@ def last_expression(stack: FailingStack, user_frame: UserFrame, since: int) -> E
         not isinstance(node, Expression)
         or is_target(program, node)
         or _has_finished(stack, user_frame, since)
+        or _owes_gradients(user_frame)
     ):
         return None
     if isinstance(node, cst.GeneratorExp | cst.Lambda | cst.Yield) or (
@@ -62,6 +63,12 @@ def last_statement(stack: FailingStack, user_frame: UserFrame, last: Expression)
     returns = user_frame.function is not None and any(s.value for s in find(user_frame.function, cst.Return))
     code = "print(it)" if isinstance(last, cst.BaseString) else "return it" if returns else "it"
     return build.statement(code, stack.program.marks.carry, it=last)
+
+
+def _owes_gradients(user_frame: UserFrame) -> bool:
+    """Once it is mended, a custom function's `backward` must return what torch expects."""
+    function = user_frame.function
+    return function is not None and function.name.value == "backward" and bool(function.decorators)
 
 
 def _has_finished(stack: FailingStack, user_frame: UserFrame, since: int) -> bool:

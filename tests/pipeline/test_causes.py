@@ -104,6 +104,23 @@ CASES = {
         (r"value\.mul_", "value.float().mul_"),
         ["BatchNorm1d", "state_dict()", "in turn 1 of a loop."],
     ),
+    "a custom backward, whose rest never ran": (
+        """
+        class Scale(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, x, factor):
+                return x * factor
+            @staticmethod
+            def backward(ctx, grad):
+                scaled = grad.diff(dim=0) * grad
+                return scaled.clamp(-1, 1), None
+        model = nn.Linear(2, 3)
+        for x, y in load(7):
+            Scale.apply(model(x), 2).sum().backward()
+        """,
+        (r"\.diff\(dim=0\)", ""),
+        ["cause kept"],
+    ),
     "a mode that evaluation left on": (
         """
         def evaluate(model, loader):

@@ -86,6 +86,7 @@ PASSES: tuple[Pass, ...] = (
     variables.forward_copies,
     variables.merge_imports,
     expressions.drop_neutral_operands,
+    unvaried.drop_empty_spreads,
     delete.drop_declarations,
 )
 # Their candidates keep unused assignments, which may matter for their effects.

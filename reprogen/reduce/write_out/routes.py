@@ -84,25 +84,18 @@ def _last_use(start: Step, trace: Trace) -> tuple[set[Step], Step]:
 
 def _arithmetic(start: Step, trace: Trace) -> list[Step]:
     """The other terms of the sum or product that a number stands in. They keep their names."""
-    found = [start]
-    for step in (
-        found
-        if isinstance(start.node, cst.Integer | cst.BinaryOperation) and not isinstance(start.value, Tensor)
-        else ()
-    ):
-        outer = trace.program.parent[step.node]
-        near = [
-            user
-            for user in trace.users(step)
-            if user.node is outer and isinstance(outer, cst.BinaryOperation)
-        ]
-        near += (
-            trace.needs(step)
-            if isinstance(step.node, cst.BinaryOperation)
-            and trace.program.statement_of(step.node) is trace.program.statement_of(start.node)
-            else []
-        )
-        found += [each for each in near if each not in found and not isinstance(each.value, Tensor)]
+    program, found = trace.program, [start]
+    if isinstance(start.value, Tensor) or not isinstance(start.node, cst.Integer | cst.BinaryOperation):
+        return found
+    for step in found:
+        if program.statement_of(step.node) is program.statement_of(start.node):
+            near = [
+                user
+                for user in trace.users(step)
+                if isinstance(user.node, cst.BinaryOperation) and user.node is program.parent[step.node]
+            ]
+            near += trace.needs(step) if isinstance(step.node, cst.BinaryOperation) else []
+            found += [each for each in near if each not in found and not isinstance(each.value, Tensor)]
     return found
 
 

@@ -190,7 +190,7 @@ class Writer:
             is_kept or is_input(trace, step) or self._is_from_nothing(step)
         ):
             return self.givens.tensor(step, value)
-        if isinstance(value, Object) and value.serial and value.cls.module == "__main__" and not is_kept:
+        if isinstance(value, Object) and not is_kept and self._is_built_indirectly(step, value):
             return self.givens.value(value)
         if loop := trace.loop_of(step):
             return self.givens.value(value) if _is_plain(value) else self._turn(step, loop)
@@ -268,6 +268,11 @@ class Writer:
             return build.expression("lambda *args: None")
         is_a_variable = isinstance(step.node, cst.Name) and step.node in self.program.scopes.variable
         return self.givens.value(value) if is_a_variable else None
+
+    def _is_built_indirectly(self, step: Step, made: Object) -> bool:
+        """A layer of the user's class, or from a `partial`, is written with the arguments that it got."""
+        callee = self.trace.at(step.node.func, step).value if isinstance(step.node, cst.Call) else None
+        return bool(made.serial) and (made.cls.module == "__main__" or isinstance(callee, Object))
 
     def _is_from_nothing(self, step: Step) -> bool:
         """As `torch.arange(24)` is."""
