@@ -134,6 +134,14 @@ class Events:
         return next((time for time, _ in reversed(stores) if time < first), None)
 
     @cached_property
+    def item_stores(self) -> list[tuple[int, cst.Subscript]]:
+        """When an item was assigned, and through which target."""
+        program = self.program
+        targets = (target for target in program.find(cst.Subscript) if is_target(program, target))
+        stores = ((time, target) for target in targets for time in self.times(program.statement_of(target)))
+        return sorted(stores, key=lambda store: store[0])
+
+    @cached_property
     def _stores(self) -> dict[tuple[str, int | None], list[tuple[int, Node]]]:
         found, program = defaultdict(list), self.program
         targets: list[cst.Attribute | cst.Subscript] = [

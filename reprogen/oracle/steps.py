@@ -10,7 +10,7 @@ from functools import cached_property
 
 import libcst as cst
 
-from ..model import Atom, Object, Value
+from ..model import Atom, Container, Object, Value
 from ..syntax.prune import is_target
 from ..syntax.tree import Comprehension, Node, last_name, operands
 from .events import Events
@@ -157,7 +157,18 @@ class Steps:
             if (time := self.events.latest(place, step.time, frame))
         )
         time, write = max(written, key=lambda pair: pair[0], default=(0, None))
-        return self._assigned(write, time) if write else None
+        return (self._item_store(step, time) or self._assigned(write, time)) if write else None
+
+    def _item_store(self, step: Step, since: int) -> Step | None:
+        """The latest assignment to an item of the list or dict that a variable holds."""
+        variable = self.program.scopes.variable
+        stores = self.events.item_stores if isinstance(step.value, Container) else []
+        for time, target in reversed(stores[: bisect.bisect_left(stores, step.time, key=lambda s: s[0])]):
+            if time <= since:
+                break
+            if variable.get(target.value) is variable[step.node] and self.events.frame(time) == step.frame:
+                return self._step(self.events.node(time), time, step.frame)
+        return None
 
     def _field(self, step: Step, node: cst.Attribute) -> Step | None:
         owner = self.at(node.value, step)

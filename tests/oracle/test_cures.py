@@ -12,6 +12,7 @@ from reprogen.model import Statistics, Tensor
 from reprogen.oracle.locate import located
 from reprogen.oracle.suspects import Case
 from reprogen.oracle.suspects.calls import flags
+from reprogen.oracle.suspects.sizes import other_settings
 from reprogen.report.layout import format_program
 from reprogen.syntax.program import Mark
 from reprogen.syntax.tree import code_of
@@ -231,3 +232,15 @@ def test_a_slice_of_layers_stays_with_all_that_it_chose_from():
     found = found_in(code)
     anchors = [code_of(node) for site in found.cause.anchors for node in site.nodes(found.program)]
     assert anchors == ["stack[:1]", "nn.ReLU()", "nn.Linear(3, 5)"]
+
+
+@pytest.mark.parametrize(("turned", "values"), [("x.diff()", [5]), ("x.t()", [])])
+def test_a_setting_is_not_mended_by_making_it_the_batchs_size(turned, values):
+    draft = program(f"width = 6\nx = torch.randn(9, 6)\nnn.Linear(width, 2)({turned})")
+    width, x = (statement.value for statement in draft.find(cst.Assign))
+    draft.marks[width] = Mark(option="--width")
+    draft.marks[x] = Mark(stands_for=Tensor((9, 6), "float32", "cpu"), origin=Mark())
+    oracle = POOL.oracle(draft)
+    trial = oracle.once(draft)
+    case = Case(trial, oracle.trace(trial), oracle.kind.fault)
+    assert [cure.value for cure in other_settings(case)] == values

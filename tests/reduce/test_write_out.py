@@ -77,6 +77,27 @@ CASES = {
         torch.cat([x.view(4, width, 1), x_2], 2)
         """,
     ),
+    "a list keeps what was assigned to its items": (
+        """
+        def spread(x):
+            x = x.diff()
+            shape = [1] * x.dim()
+            shape[1] = -1
+            return x.view(shape)
+        spread(torch.ones(1, 6).cumsum(1)) + torch.ones(1, 6)
+        """,
+        """
+        def spread(x):
+            x = x.diff()
+            shape = [1] * x.dim()
+            shape[1] = -1
+            x = x.view(shape)
+            return x
+        x = torch.rand(1, 6)  # as computed at line 1
+        x = spread(x)
+        x + torch.ones(1, 6)
+        """,
+    ),
     "a custom backward stays, and the loss is its sum": (
         """
         class Twice(torch.autograd.Function):

@@ -45,9 +45,18 @@ def other_sizes(case: Case) -> Iterator[Cure]:
 
 
 def other_settings(case: Case) -> Iterator[Cure]:
-    """Those of `other_sizes` where the error quotes an option of the run. People often set one wrongly."""
-    for cure in other_sizes(case) if case.fault is FaultProperty.SHAPE else ():
+    """Those of `other_sizes` where the error quotes an option of the run. People often set one wrongly.
+
+    Nobody mends one by making it the batch's size.
+    """
+    if not (trace := case.trace) or case.fault is not FaultProperty.SHAPE:
+        return
+    shapes = (shape_of(step) for step in trace.slice if is_input(trace, step))
+    batches = {shape[0] for shape in shapes if len(shape) > 1}
+    for cure in other_sizes(case):
         node = cure.nodes(case.program)[0]
+        if isinstance(cure, Replaced) and cure.value in batches:
+            continue
         if case.program.mark(node).option and isinstance(node, cst.Integer) and value_of(node) in case.quoted:
             yield cure
 
