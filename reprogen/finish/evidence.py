@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import libcst as cst
 
 from ..oracle.cures import Cure, Eager, Replaced
+from ..oracle.fault import FaultProperty
 from ..oracle.locate import located
 from ..oracle.reproduction import Reproduction
 from ..privacy.numbers import is_near
@@ -47,6 +48,6 @@ def _passing(repro: Reproduction, cures: tuple[Cure, ...]) -> list[Proof]:
 
 def _is_public(cure: Cure, program: Program) -> bool:
     """A number that fits an id of the data would show it, where the repro has it coarsened."""
-    if not isinstance(cure, Replaced) or cure.fault.value == "shape":
+    if not isinstance(cure, Replaced) or cure.fault is FaultProperty.SHAPE:
         return True
     return cure.value < _PUBLIC or is_near(cure.value, set(map(value_of, program.find(cst.Integer))))

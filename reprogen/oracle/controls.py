@@ -2,7 +2,7 @@
 
 import libcst as cst
 
-from ..syntax.prune import is_target
+from ..syntax.prune import is_written_to
 from ..syntax.tree import Changes, Expression, Node, code_of, operands, walk
 from .cures import Cure
 from .trial import Trial
@@ -42,8 +42,7 @@ def can_be_passed(trial: Trial, changes: Changes) -> bool:
 
 def _failing(trial: Trial) -> Node:
     node = trial.stack[-1]
-    is_stored = is_target(trial.program, node) or getattr(trial.program.parent[node], "target", None) is node
-    return trial.program.statement_of(node) if is_stored else node
+    return trial.program.statement_of(node) if is_written_to(trial.program, node) else node
 
 
 def _finished(trial: Trial, failing: Node) -> int:

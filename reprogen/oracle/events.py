@@ -12,7 +12,7 @@ from ..model import Atom, Definition, Object, Tensor, Value, decoded
 from ..syntax import build
 from ..syntax.calls import is_inherited, receiver
 from ..syntax.program import Program
-from ..syntax.prune import is_target
+from ..syntax.prune import is_target, is_written_to
 from ..syntax.sites import nodes_by_site
 from ..syntax.tree import Node, statements
 from .trial import Trial
@@ -149,7 +149,7 @@ class Events:
             *program.find(cst.Subscript),
         ]
         for target in targets:
-            if is_target(program, target) or getattr(program.parent[target], "target", None) is target:
+            if is_written_to(program, target):
                 name = target.attr.value if isinstance(target, cst.Attribute) else "[]"
                 for time in self.times(program.statement_of(target)):
                     if owner := self.latest(target.value, time, self.frame(time)):

@@ -61,6 +61,11 @@ def is_target(program: Program, node: Node) -> bool:
     return getattr(parent, "target", None) is node and type(parent) is not cst.AugAssign
 
 
+def is_written_to(program: Program, node: Node) -> bool:
+    """As `is_target`, but also for the target of an augmented assignment."""
+    return is_target(program, node) or getattr(program.parent[node], "target", None) is node
+
+
 def attributes_assigned(program: Program) -> set[str]:
     """The names of the attributes that the program assigns to."""
     return {node.attr.value for node in program.find(cst.Attribute) if is_target(program, node)}

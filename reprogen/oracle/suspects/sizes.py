@@ -8,7 +8,7 @@ import libcst as cst
 
 from ...model import Atom, Definition, Tensor
 from ...syntax.calls import receiver
-from ...syntax.tree import Node, last_name, value_of, walk
+from ...syntax.tree import Node, find, last_name, value_of
 from ..cures import Cure, Replaced, Resized
 from ..fault import FaultProperty
 from ..origins import carriers, is_input, shape_of
@@ -31,7 +31,7 @@ def other_sizes(case: Case) -> Iterator[Cure]:
         products = [
             numbers[each] for each in trace.users(step) if each in numbers and _is_a_product(each.node)
         ]
-        is_spelt_out = not any(isinstance(part, cst.Name) for part in walk(step.node))
+        is_spelt_out = not find(step.node, cst.Name)
         if number == old and not (products and old in products):
             found.append((0 if is_spelt_out or not trace.needs(step) else 2, step, new))
         elif number > 1 and isinstance(step.node, cst.Integer) and not _is_in_a_constant(case, step.node):
@@ -225,7 +225,7 @@ def _is_in_a_constant(case: Case, node: Node) -> bool:
     while isinstance(case.program.parent[outer], cst.BinaryOperation):
         outer = case.program.parent[outer]
     is_arithmetic = isinstance(outer, cst.BinaryOperation)
-    return is_arithmetic and not any(isinstance(part, cst.Name) for part in walk(outer))
+    return is_arithmetic and not find(outer, cst.Name)
 
 
 def _is_given_to_a_library(case: Case, read: Step) -> bool:

@@ -13,7 +13,7 @@ from ...oracle.steps import Step
 from ...oracle.trace import Trace
 from ...syntax import build
 from ...syntax.names import is_numbered, own_name
-from ...syntax.prune import is_target
+from ...syntax.prune import is_target, is_written_to
 from ...syntax.tree import (
     Changes,
     Comprehension,
@@ -25,7 +25,6 @@ from ...syntax.tree import (
     find,
     last_name,
     operands,
-    walk,
 )
 from ...synth.naming import hint_for
 from ...synth.redactor import Redactor
@@ -64,11 +63,7 @@ class Writer:
                 raise Unwritable
             test, body = self._value(self.trace.at(guard.test, end)), block([self._as_written(end)])
             return program.marks.put(cst.If(test, body), program.mark(guard))
-        if (
-            not isinstance(node, Expression)
-            or is_target(program, node)
-            or node is getattr(program.parent[node], "target", None)
-        ):
+        if not isinstance(node, Expression) or is_written_to(program, node):
             statement = self._as_written(Step(program.statement_of(node), end.time, end.frame))
             assert isinstance(statement, Statement)
             return statement
@@ -199,7 +194,7 @@ class Writer:
         is_read = isinstance(node, cst.Name) or (
             isinstance(node, cst.Attribute) and not trace.inputs(step, sizes_too=True)
         )
-        if value is not None and _is_plain(value) and (is_read or not is_kept) and not _is_literal(node):
+        if value is not None and _is_plain(value) and (is_read or not is_kept) and find(node, cst.Name):
             return self.givens.value(value)
         if isinstance(node, cst.Name) and node not in self.program.scopes.variable:
             return self._expression(node)
@@ -303,7 +298,3 @@ def _is_plain(value: Value | None) -> bool:
     return value is not None and not any(
         isinstance(leaf, Tensor | Object | Definition) for leaf in leaves(value)
     )
-
-
-def _is_literal(node: Node) -> bool:
-    return not any(isinstance(part, cst.Name) for part in walk(node))
