@@ -39,7 +39,10 @@ def is_setting(node: Expression, program: Program, outside: Outside) -> bool:
     if isinstance(value, Container) and (value.keys is not None or not value.items) and not is_spread:
         return False
     if isinstance(holder, Container):
-        return holder.keys is not None and not tensors(holder)
+        is_a_property = isinstance(node, cst.Attribute) and Atom(node.attr.value) not in (holder.keys or ())
+        return holder.keys is not None and not (
+            tensors(holder) or (is_a_property and outside.definition(holder.cls))
+        )
     is_users_class = isinstance(holder, Definition) and outside.definition(holder) is not None
     return is_users_class or (isinstance(holder, Object) and outside.has(holder) and not holder.cls.role)
 

@@ -1,15 +1,22 @@
 """Find a draft's cause and, where the fault comes with a stand-in, draft again with the code behind that."""
 
 import functools
+import itertools
+from collections.abc import Iterable
 from dataclasses import replace
+
+import libcst as cst
 
 from ..budget import Budget
 from ..journal import Journal
+from ..knowledge.torch_api import BATCHING
 from ..oracle.cures import Site
 from ..oracle.locate import located
 from ..oracle.makers import lost_makers
+from ..oracle.path import is_open
 from ..oracle.replaced import computed_outside, restores, was_made_elsewhere
 from ..oracle.reproduction import Reproduction
+from ..syntax.tree import last_name
 from .drafter import Drafter
 from .search import Draft, Lack, Search
 
@@ -32,26 +39,51 @@ def with_its_cause(
     if packages and (deeper := search.keeping(packages, draft, budget)):
         draft, repro = deeper, examined(deeper)
     is_computed = computed_outside(repro.cause, source) is not None
-    if not (is_computed or repro.cause.refused or repro.cause.is_at_an_input(repro.program)):
+    if not (is_computed or is_open(repro.cause) or repro.cause.is_at_an_input(repro.program)):
         return draft, repro
     makers = lost_makers(repro.cause, repro.program, source)
     in_full = is_computed or bool(makers) or was_made_elsewhere(repro.cause, repro.program, source)
     lack = Lack(code=in_full, work=is_computed, samples=bool(makers))
     seen: set[str] = set()
-    for each in search.deeper(draft, budget, lack):
+    for each in (
+        search.deeper(draft, budget, lack)
+        if in_full or not is_open(repro.cause) or repro.cause.refused
+        else ()
+    ):
         program = each.trial.program
         kept = [Site.of(program, node) for node in each.trial.records if program.marks.get(node) in makers]
         if kept or (is_computed and restores(repro.cause, program)):
-            nearer = examined(each)
-            return each, replace(nearer, cause=replace(nearer.cause, anchors=(*nearer.cause.anchors, *kept)))
+            return each, _with_anchors(
+                examined(each), [*kept, *(repro.cause.anchors if is_open(repro.cause) else ())]
+            )
         if program.code in seen:
             continue
         seen.add(program.code)
         nearer = examined(each)
         is_better = computed_outside(nearer.cause, source) is None if is_computed else _is_in_code(nearer)
-        if is_better:
-            return each, nearer
+        if is_better or _has_more(nearer, repro):
+            return each, _with_anchors(nearer, repro.cause.anchors if is_open(repro.cause) else ())
+    if is_open(repro.cause) and not in_full:
+        for each in itertools.islice(search.in_full(draft, budget), 1):
+            if _has_more(nearer := examined(each), repro):
+                return each, _with_anchors(nearer, repro.cause.anchors)
     return draft, repro
+
+
+def _with_anchors(repro: Reproduction, sites: Iterable[Site]) -> Reproduction:
+    """More code has more cures that only make things fit, so what the first draft had to keep stays."""
+    anchors = (*repro.cause.anchors, *(site for site in sites if site.nodes(repro.program)))
+    return replace(repro, cause=replace(repro.cause, anchors=anchors))
+
+
+def _has_more(nearer: Reproduction, repro: Reproduction) -> bool:
+    """Whether code that the first lacks is now suspected. To split data into batches is no such code."""
+    known, program = set(map(repro.program.mark, repro.program.parent)), nearer.program
+    new = (site for site in nearer.cause.anchors if site.mark.line and site.mark not in known)
+    nodes = (node for site in new for node in site.nodes(program))
+    return is_open(repro.cause) and any(
+        not isinstance(node, cst.Subscript) and last_name(node) not in BATCHING for node in nodes
+    )
 
 
 def _is_in_code(repro: Reproduction) -> bool:

@@ -126,6 +126,17 @@ class Search:
             self._journal.show(draft.trial.program)
             yield from filter(None, [found])
 
+    def in_full(self, draft: Draft, budget: Budget) -> Iterator[Draft]:
+        """The full draft with that one's packages and turns, if it fails."""
+        plan = draft.plan
+        if not (
+            plan.full or plan.partial or plan.whole or plan.real or plan.sizes or plan.peers or plan.file
+        ):
+            full = Plan(full=True, steps=max(plan.steps, Steps.EPOCHS), keep=plan.keep)
+            found = self._first_failing([full], time.monotonic() + _DEEPER * budget.left)
+            self._journal.show(draft.trial.program)
+            yield from filter(None, [found])
+
     def _with_small_bystanders(self) -> Draft | None:
         """An error may quote a large size that has no part in it, such as the rows of a product."""
         oracle = self._variants.oracle

@@ -27,6 +27,7 @@ from .bridge import bridge
 from .collation import collated
 from .cuts import Cutter
 from .libraries import frameworks
+from .missed import missed_blocks
 from .plan import Steps
 from .stack import UserFrame
 
@@ -45,6 +46,7 @@ class Stripper:
         self._compiled = compiled
         self._since = self._stack.step_start if self._plan.steps.is_single else 0
         self._dropped = set() if self._plan.whole else tail.after_the_failure(self._stack, self._since)
+        self._missed = missed_blocks(self._stack) if self._plan.full else set()
 
     def draft(self) -> Program:
         """The program with all changes made."""
@@ -299,6 +301,8 @@ class Stripper:
 
     def _ran(self, block: Node) -> bool:
         if self._program.mark(block).record or block in self._stack.open or self._plan.whole:
+            return True
+        if block in self._missed:
             return True
         function = self._program.enclosing(block, cst.FunctionDef)
         return self._compiled and function is not None and self._cutter.outside.may_be_compiled(function)

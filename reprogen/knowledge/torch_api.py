@@ -38,10 +38,20 @@ WITH_A_GRADIENT = {"argmax": "amax", "argmin": "amin"}  # each gives the same sh
 BACKWARD = ("backward", "grad")  # these start a backward pass
 MOVES = ("cuda", "pin_memory", "to", "xpu")  # these change only where a tensor lies
 SPLITS = ("split", "chunk", "unbind")
+BATCHING = (*SPLITS, "randperm", "randint", "random_split")
 REDUCTIONS = frozenset({"sum", "mean", "std", "var", "norm", "amax", "amin", "logsumexp", "prod"})
 RESHAPES = frozenset(
     """
     view reshape expand expand_as squeeze flatten interpolate narrow bincount unique nonzero masked_select
+    """.split()  # noqa: SIM905
+)
+SIZES = ("dim", "len", "ndim", "shape", "size")  # these read a tensor's shape, and not its values
+# These hand values on, go through them, or stand in every training script. No fault is sought in them.
+PLUMBING = frozenset(
+    """
+    Parameter __init__ add_module append backward children cpu cuda dict enumerate eval extend getattr isinstance
+    item items iter keys len list modules named_children named_modules named_parameters next numpy parameters
+    device is_available print random_split range size super tensor to tolist train tuple values zero_grad zip
     """.split()  # noqa: SIM905
 )
 TO_PYTHON = ("item", "tolist", "numpy", "float")

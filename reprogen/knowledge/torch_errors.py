@@ -87,7 +87,7 @@ FAULT_WORDS = {
     "gradient": r"^(?!.*expected shape).*(grad|backward|graph|in-?place|\bleaf\b|finished reduction)",
     "device": r"device|cuda",
     "dtype": r"dtype|scalar type|\b(Float|Double|Long|Half|BFloat16|Byte)(Tensor)?\b",
-    "values": f"{OUT_OF_RANGE.pattern}|invalid values",
+    "values": f"{OUT_OF_RANGE.pattern}|invalid values|within the support",
     "shape": r"size|shape|dim|channel|length|elements|\b\dD\b|allocate",
 }
 POSITION = r"\b(dim|dimension|axis|at index|tensor number|argument|entry|output|element) #?\d+"  # no size

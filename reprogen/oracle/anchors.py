@@ -7,28 +7,28 @@ from dataclasses import replace
 import libcst as cst
 
 from ..knowledge.torch_api import MOVES
-from ..model import Atom, Definition, Object, Tensor, is_a_librarys_object, is_model_part
+from ..model import Atom, Object, Tensor
 from ..syntax.calls import keywords, receiver
 from ..syntax.program import Mark
 from ..syntax.tree import Node, code_of, last_name
-from .callbacks import calling_back, home_of
+from .callbacks import calling_back
 from .cause import Cause
 from .cures import (
-    Converted,
     LeftOut,
-    PlainValues,
     Renamed,
 )
-from .fault import FaultProperty
-from .givens import atoms_of
+from .fault import FaultProperty, traits_of
 from .kinds import kind_of
 from .kinds.mismatch import Mismatch
+from .lineage import OF_VALUES, Lead, Lineage
 from .origins import is_input, unsoundness
 from .path import (
     changes_data,
     computed_indices,
     held_by,
     is_at_a_call,
+    is_open,
+    is_unproven,
     reshapes,
     steps_of,
     suspect_numbers,
@@ -38,11 +38,9 @@ from .steps import Step
 from .suspects import Case
 from .suspects.names import misspellings
 from .trace import Trace
-from .undone import undone
 
 _MEASURING_STEPS = 6  # as in `(a - b).abs().max()`
-_NEAREST = 12
-_OF_VALUES = (FaultProperty.VALUES, FaultProperty.OTHER)
+_NEAREST = 16
 _MEASURES = re.compile("close|equal|^eq$|dist|loss|similar")
 _ARITHMETIC = (cst.AugAssign, cst.BinaryOperation, cst.Comparison)
 _OPERATIONS = (cst.Call, cst.BinaryOperation, cst.UnaryOperation)
@@ -56,7 +54,6 @@ def with_its_path(cause: Cause, case: Case) -> Cause:
     inputs = [program.mark(node) for node in of_data if program.mark(node).origin]
     cause = replace(cause, is_a_check=is_a_check, inputs=tuple(inputs))
     if trace is None:
-        cause = replace(cause, anchors=tuple(map(case.site, undone(cause, case))))
         return replace(cause, path=frozenset()) if cause.is_found and inputs else cause
     held, marks = held_by(cause, trace), (program.mark(step.node) for step in trace.slice)
     suspects = {program.mark(step.node) for step in suspect_numbers(cause, trace)}
@@ -67,7 +64,7 @@ def with_its_path(cause: Cause, case: Case) -> Cause:
     return replace(
         cause,
         anchors=tuple(map(case.site, dict.fromkeys(_anchors(cause, case, trace, sides)))),
-        refused=() if cause.is_found or cause.fault not in _OF_VALUES else _stand_ins(case.operands, trace),
+        refused=() if cause.is_found or cause.fault not in OF_VALUES else _stand_ins(case.operands, trace),
         path=None if held == set(trace.slice) else path,
         inputs=()
         if reshapes(cause)
@@ -100,11 +97,10 @@ def _returning(trace: Trace, steps: set[Step]) -> Iterator[Step]:
 
 def _anchors(cause: Cause, case: Case, trace: Trace, sides: list[Step]) -> list[Node]:
     anchors = list(_chained(cause, case) if is_at_a_call(cause) else _picked_layers(case))
-    anchors += [*_product(cause, case), *(_of_one_side(case, trace, sides) if cause.is_a_check else ())]
-    anchors += [*calling_back(cause, case), *_shaping_the_values(cause, case)]
-    anchors += [*_failing_to_move(cause, case), *_quoted(case), *_preparing_an_object(cause, case)]
-    anchors += [*_spoiling(case), *_letting_it_in(cause, case)]
-    anchors += [*_building_a_layer(cause, case, trace), *undone(cause, case)]
+    anchors += [*(_of_one_side(case, trace, sides) if cause.is_a_check else ())]
+    anchors += [*calling_back(cause, case), *_behind(cause, case, trace)]
+    anchors += [*_failing_to_move(cause, case), *_quoted(case)]
+    anchors += [*_spoiling(case)]
     sums = (step.node for step in worked_out(cause, trace))
     anchors += [n for n in sums if isinstance(n, _ARITHMETIC) and case.is_users(n)]
     calls = (
@@ -125,6 +121,29 @@ def _anchors(cause: Cause, case: Case, trace: Trace, sides: list[Step]) -> list[
     return anchors
 
 
+def _behind(cause: Cause, case: Case, trace: Trace) -> Iterator[Node]:
+    """The nearest operations of the failure's lineage, with their options, unless a cure shows the fault."""
+    if not is_unproven(cause):
+        return
+    failing, is_wide = trace.failing, is_open(cause)
+    traits = frozenset(trait for step in case.operands for trait in traits_of(step.value, cause.fault))
+    quoted = frozenset(case.quoted if cause.fault is FaultProperty.SHAPE else ())
+    leads = [Lead(failing, quoted if quoted & traits else traits | quoted) if traits else Lead(failing)]
+    leads += [
+        Lead(each) for each in case.operands if not (cause.cures or getattr(each.value, "floating", True))
+    ]
+    found = Lineage(case, cause.fault, leads, is_wide=is_wide).operations
+    if not is_wide and cause.fault in OF_VALUES and changes_data(cause.cures[0]):
+        changed = trace.ahead(set(steps_of(cause.cures[0], trace)))
+        found = {node: step for node, step in found.items() if step in changed}
+    for node in [node for node in found if node is not failing.node and node in case.program.parent][
+        :_NEAREST
+    ]:
+        yield from [node] * (last_name(node) != "register_buffer")
+        has_options = isinstance(node, cst.Call) and (is_wide or cause.fault in OF_VALUES)
+        yield from (each for each in getattr(node, "args", ()) if each.keyword and has_options)
+
+
 def _quoted(case: Case) -> Iterator[Node]:
     """The class that holds the line which a post's traceback quotes, so that its author knows that again."""
     program, prepared = case.program, case.program.marks.prepared
@@ -132,19 +151,6 @@ def _quoted(case: Case) -> Iterator[Node]:
         mark, home = program.mark(node), program.enclosing(node, cst.ClassDef)
         if home and prepared and not mark.file and mark.line in prepared.quoted:
             yield home
-
-
-def _preparing_an_object(cause: Cause, case: Case) -> Iterator[Node]:
-    """How a library's object was built and used before its method failed. Another state may fail too."""
-    failing = case.trial.stack[-1]
-    owner = case.trial.value(receiver(failing)) if isinstance(failing, cst.Call) else None
-    if cause.is_found or not is_a_librarys_object(owner, ("__main__",)):
-        return
-    for call in case.program.find(cst.Call):
-        if case.trial.value(call) == owner and isinstance(case.trial.value(call.func), Definition):
-            yield from (argument.value for argument in call.args)
-        elif case.trial.value(receiver(call)) == owner:
-            yield call
 
 
 def _failing_to_move(cause: Cause, case: Case) -> Iterator[Node]:
@@ -174,41 +180,6 @@ def _chained(cause: Cause, case: Case) -> Iterator[Node]:
             yield node
 
 
-def _shaping_the_values(cause: Cause, case: Case) -> Iterator[Node]:
-    """The nearest operations on data, with their options, where values are at fault and no cure is in code.
-
-    Without one of them, the values could be as bad for a new reason. Behind an edge value, the options do.
-    """
-    trace, is_an_edge = case.trace, [type(cure) for cure in cause.cures[:1]] == [PlainValues]
-    is_clamped = cause.is_found and isinstance(cause.cures[0], Converted) and changes_data(cause.cures[0])
-    if (
-        trace is None
-        or (cause.is_found and not (is_an_edge or is_clamped))
-        or cause.is_a_check
-        or cause.fault not in _OF_VALUES
-    ):
-        return
-    behind = trace.ahead(set(steps_of(cause.cures[0], trace))) if cause.is_found else set(trace.slice)
-    steps = (step for step in case.steps if step in behind and isinstance(step.node, _OPERATIONS))
-    of_data = (step for step in steps if isinstance(step.value, Tensor) and not is_model_part(step.value))
-    changing = (
-        step.node for step in of_data if {*map(trace.range, trace.inputs(step))} - {trace.range(step)}
-    )
-    for node in list(dict.fromkeys(changing))[:_NEAREST]:
-        yield from () if is_an_edge else [node]
-        yield from keywords(node).values() if isinstance(node, cst.Call) else ()
-
-
-def _letting_it_in(cause: Cause, case: Case) -> Iterator[Node]:
-    """Without a cure, a test around the failing line that had kept other calls out. It may be too wide."""
-    failing = case.trial.stack[-1]
-    home = home_of(failing, case.program)
-    for outer in () if cause.is_found or not home else case.program.ancestors(failing):
-        record = case.trial.records.get(outer.test) if isinstance(outer, cst.If) else None
-        if isinstance(outer, cst.If) and record and record.changed and home_of(outer, case.program) is home:
-            yield outer.test
-
-
 def _spoiling(case: Case) -> Iterator[Node]:
     """The operations that make the first infinity or NaN. A later one could make its own."""
     trace = case.trace
@@ -216,25 +187,6 @@ def _spoiling(case: Case) -> Iterator[Node]:
         for step in (step for step in case.steps if isinstance(step.node, _OPERATIONS)):
             given = [unsoundness(trace, each) for each in trace.inputs(step)]
             yield from [step.node] if given and unsoundness(trace, step) > max(given) else ()
-
-
-def _product(cause: Cause, case: Case) -> list[Node]:
-    """The product behind a size that the error quotes. Without a cure, any of its parts may be wrong."""
-    quoted = (step for step in case.steps if isinstance(step.value, Atom) and cause.shows(step.value.value))
-    products = [
-        step.node for step in quoted if isinstance(getattr(step.node, "operator", None), cst.Multiply)
-    ]
-    return [] if cause.is_found else products[:1]
-
-
-def _building_a_layer(cause: Cause, case: Case, trace: Trace) -> Iterator[Node]:
-    """Without a cure, a call that was asked for one size of the clash and built a layer with the other."""
-    layers = (step for step in case.shapers if isinstance(step.value, Object) and not cause.is_found)
-    for layer in layers:
-        own, call = atoms_of(trace.needs(layer)), trace.caller(layer.frame)
-        while own & {*case.quoted} and call and call.is_seen and trace.source(call) is layer:
-            yield from [call.node] if (atoms_of(trace.parts(call)) - own) & {*case.quoted} else ()
-            call = trace.caller(call.frame)
 
 
 def _picked_layers(case: Case) -> Iterator[Node]:

@@ -7,8 +7,9 @@ import libcst as cst
 
 from ..model import Definition, Object, is_model_part
 from ..syntax.program import Program
-from ..syntax.tree import Node, find, last_name
+from ..syntax.tree import Node, find, last_name, statements
 from .cause import Cause
+from .path import is_open
 from .suspects import Case
 
 
@@ -30,6 +31,13 @@ def calling_back(cause: Cause, case: Case) -> Iterator[Node]:
     yield from (call for call, _ in _handing_over(on_the_way, case) if _registers(call, case))
     if any(_registers(call, case) for call, _ in _handing_over(trial.stack[-1:], case)):
         yield from trial.stack[-2:-1]
+    for function in program.find(cst.FunctionDef) if is_open(cause) else ():
+        is_due = function.name.value == last_name(trial.stack[-1]) == "backward" and statements(function.body)
+        yield from (
+            [function, *statements(function.body)] if is_due and function.body not in trial.records else ()
+        )
+    if cause.cures and is_open(cause) and "hook" in program.code:  # its removal may have missed
+        yield from (call for call in program.find(cst.Call) if last_name(call) == "remove" and not call.args)
 
 
 def _handing_over(places: list[Node], case: Case) -> Iterator[tuple[cst.Call, str]]:

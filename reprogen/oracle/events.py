@@ -8,7 +8,7 @@ from typing import Any
 import libcst as cst
 
 from ..child.tracer import UNSEEN
-from ..model import Atom, Definition, Object, Tensor, Value, decoded
+from ..model import Atom, Container, Definition, Object, Tensor, Value, decoded
 from ..syntax import build
 from ..syntax.calls import is_inherited, receiver
 from ..syntax.program import Program
@@ -17,6 +17,7 @@ from ..syntax.sites import nodes_by_site
 from ..syntax.tree import Node, statements
 from .trial import Trial
 
+_RECEIPTS = ("Handle", "IncompatibleKeys")  # the results of calls that are made for their effect
 # No probe would see the tensors between a `Sequential`'s layers.
 _SEQUENTIAL = """
 import torch as _torch
@@ -170,9 +171,11 @@ class Events:
                     self.value(self.latest(call.func, time, self.frame(time)) or owner),
                     self.value(time),
                 )
-                is_a_handle = isinstance(result, Object) and result.cls.name.endswith("Handle")
-                if isinstance(callee, Definition) and (
-                    result == Atom(None) or is_a_handle or self.first(time) == self.first(owner)
+                is_a_receipt = isinstance(result, Object | Container) and result.cls.name.endswith(_RECEIPTS)
+                if (
+                    isinstance(callee, Definition)
+                    and callee.module != "__main__"
+                    and (result == Atom(None) or is_a_receipt or self.first(time) == self.first(owner))
                 ):
                     found[self.first(owner)].append(time)
         return dict(found)

@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from ..model import Tensor
+from ..model import Tensor, Value
 
 
 class FaultProperty(Enum):
@@ -29,3 +29,17 @@ def differences(one: Tensor, other: Tensor) -> list[FaultProperty]:
         FaultProperty.LAYOUT: (one.contiguous, one.layout) != (other.contiguous, other.layout),
     }
     return [fault for fault, does in differs.items() if does]
+
+
+def traits_of(value: Value | None, fault: FaultProperty) -> frozenset[object]:
+    """What a tensor has of that property: its sizes, its dtype, and so on."""
+    if not isinstance(value, Tensor):
+        return frozenset()
+    traits = {
+        FaultProperty.SHAPE: value.shape,
+        FaultProperty.DTYPE: (value.dtype,),
+        FaultProperty.DEVICE: (value.device,),
+        FaultProperty.GRADIENT: (value.requires_grad,),
+        FaultProperty.LAYOUT: ((value.contiguous, value.layout),),
+    }
+    return frozenset(traits.get(fault, ()))

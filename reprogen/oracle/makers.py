@@ -9,12 +9,13 @@ from collections.abc import Iterator
 import libcst as cst
 
 from ..knowledge.torch_api import SPLITS
-from ..model import Array, Atom, Container, Tensor, Value
+from ..model import Array, Atom, Container, Tensor
 from ..syntax.calls import receiver
 from ..syntax.program import Mark, Program
 from ..syntax.tree import Comprehension, Node, dotted, find, last_name, operands, walk
 from .cause import Cause
 from .fault import FaultProperty
+from .lineage import fits
 from .path import changes_data
 from .replaced import Source, computations, computes
 
@@ -71,7 +72,7 @@ def _parts_like(batch: Tensor, name: Node | None, program: Program) -> list[Node
         parts = _parts(sample, program)
         is_in_order = not isinstance(sample, cst.Dict) and len(parts) == len(names) and name in names
         found += [parts[names.index(name)]] if is_in_order else parts
-    return [part for part in found if _fits(program.recorded(part), batch)]
+    return [part for part in found if fits(program.recorded(part), batch)]
 
 
 def _parts(sample: Node, program: Program) -> list[Node]:
@@ -98,14 +99,6 @@ def _samples(program: Program) -> Iterator[Node]:
         if function.name.value in names:
             results = (*find(function, cst.Return), *find(function, cst.Yield))
             yield from (part for each in results for part in operands(each))
-
-
-def _fits(part: Value | None, batch: Tensor) -> bool:
-    if isinstance(part, Atom):
-        return type(part.value) is (float if batch.floating else int) and len(batch.shape) == 1
-    if not isinstance(part, Tensor | Array):
-        return False
-    return ("float" in part.dtype) == batch.floating and len(batch.shape) - len(part.shape) in (0, 1)
 
 
 def _is_of_numbers(node: Node, program: Program) -> bool:

@@ -1,6 +1,7 @@
 """What a pass must leave alone, since the same error would come back without it, from another bug."""
 
 import re
+from functools import cached_property
 
 import libcst as cst
 
@@ -31,6 +32,20 @@ class Protection:
         if name == "zero_grad":
             return self._cause.fault is FaultProperty.VALUES and ".step(" in self._program.code
         return name == "eval" and bool(torch_api.LAYERS_WITH_A_MODE.search(self._program.code))
+
+    def is_anchored(self, node: Node) -> bool:
+        """Whether it is an anchor, of which each copy stays as it is, or a field that an anchored test reads."""
+        is_a_field = isinstance(node, cst.Attribute)
+        return node in self.anchors or (
+            is_a_field
+            and isinstance(self._program.parent[node], cst.Comparison)
+            and self._program.parent[node] in self.anchors
+        )
+
+    @cached_property
+    def anchors(self) -> set[Node]:
+        """The nodes that the cause anchors."""
+        return {node for site in self._cause.anchors for node in site.nodes(self._program)}
 
     def is_unchecked(self, node: Node) -> bool:
         """Whether it lies behind the failure, where no run and no control would show a wrong edit."""

@@ -111,6 +111,12 @@ class Steps:
             return None
         if first is not None and isinstance(node, cst.Name | cst.Attribute) and (time := events.store(first)):
             return self._step(events.node(time), time, events.frame(time))
+        is_made_here = first is not None and not isinstance(node, cst.Name | cst.Attribute)
+        return None if is_made_here else self.previous(step, by_a_call=first is None)
+
+    def previous(self, step: Step, *, by_a_call: bool = True) -> Step | None:
+        """The step that handed it its value, going by the code: an assignment, an argument or a result."""
+        node, events = step.node, self.events
         match node:
             case cst.Name() if (
                 isinstance(param := self.program.parent[node], cst.Param) and param.name is node
@@ -120,9 +126,9 @@ class Steps:
                 return self._binding(step)
             case cst.Attribute() if not is_target(self.program, node) and (stored := self._field(step, node)):
                 return stored
-            case cst.IfExp() | cst.BooleanOperation() if step.is_seen and first is None:
+            case cst.IfExp() | cst.BooleanOperation() if step.is_seen:
                 return self._chosen(step, node)
-        is_own = step.is_seen and first is None and events.called(step.time)
+        is_own = by_a_call and step.is_seen and events.called(step.time)
         return self._result(events.called(step.time)[-1]) if is_own else None
 
     def _picked_layer(self, step: Step) -> Step | None:

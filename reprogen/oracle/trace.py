@@ -55,7 +55,7 @@ class Trace(Steps):
         """The sources of its operands, what was done to the objects among them, and callbacks' results."""
         if step not in self._needs:
             given = self.items(step) or self.parts(step)
-            found = [self.source(part) for part in (*given, *self._callback_results(step))]
+            found = [self.source(part) for part in (*given, *self.callback_results(step))]
             found += [self.failing] if step in self.stack[-2:-1] and is_inherited(self.failing.node) else []
             found += [effect for part in given for effect in self.effects(part)]
             found += filter(None, [self._spoiler(step, found)])
@@ -166,7 +166,7 @@ class Trace(Steps):
             return None
         if isinstance(self.at(step.node.func, step).value, Object):
             return None
-        inner = next(map(self.source, self._callback_results(step)), step)
+        inner = next(map(self.source, self.callback_results(step)), step)
         looks = [(t.shape, t.dtype) for t in (step.value, inner.value) if isinstance(t, Tensor)]
         return inner if inner is not step and len(looks) == 2 and looks[0] == looks[1] else None
 
@@ -175,7 +175,7 @@ class Trace(Steps):
             self.at(step.node.value, step).value, Tensor
         )
 
-    def _callback_results(self, step: Step) -> Iterator[Step]:
+    def callback_results(self, step: Step) -> Iterator[Step]:
         """A library's call may have run the user's code. Of each function, the latest result."""
         time = step.time
         if isinstance(step.value, Tensor) and isinstance(

@@ -6,7 +6,7 @@ from ..model import Object
 from ..oracle.fault import FaultProperty
 from ..syntax.names import restore_names
 from ..syntax.program import Program
-from ..syntax.prune import attributes_assigned, may_have_effect, prune, unused
+from ..syntax.prune import attributes_assigned, is_target, may_have_effect, prune, unused
 from ..syntax.tree import Node, Proposal, Statement, dotted, statements
 from .facts import Facts
 from .settle import settled
@@ -25,6 +25,7 @@ class Builder:
         self._holding = {program.mark(program.statement_of(node)) for node in cured if is_of_memory}
         self._undefined = {name.value for name in program.scopes.undefined}
         self._assigned = attributes_assigned(program)
+        self._keys = _keys(program)
         self._own_fields = {
             program.mark(node) for node in program.find(cst.Attribute) if _is_own(subject, node.value)
         }
@@ -52,9 +53,25 @@ class Builder:
             return None
         if _idle_branches(program) > self._idle_branches:
             return None
+        if (self._keys - _keys(program)) & {_text(index.value) for index in program.find(cst.Index)}:
+            return None
         lost = self._assigned - attributes_assigned(program)
         reads = (node for node in program.find(cst.Attribute) if program.marks.get(node) in self._own_fields)
         return None if any(node.attr.value in lost for node in reads) else program
+
+
+def _keys(program: Program) -> set[str]:
+    """Those that its dicts are given. Code that does not run yet may read one."""
+    stored = (item.slice[0].slice for item in program.find(cst.Subscript) if is_target(program, item))
+    keys = [
+        *(entry.key for entry in program.find(cst.DictElement)),
+        *(getattr(each, "value", None) for each in stored),
+    ]
+    return {_text(key) for key in keys} - {""}
+
+
+def _text(node: Node | None) -> str:
+    return node.raw_value if isinstance(node, cst.SimpleString) else ""
 
 
 def _is_own(subject: Subject, node: Node) -> bool:

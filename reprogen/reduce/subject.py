@@ -27,6 +27,7 @@ class Subject(Facts):
         self.expressions, self.tensor, self.failing = trial.expressions, trial.tensor, trial.stack[-1]
         self.names = WorkingNames(program)
         protected = [*filter(self.protection.keeps_statement, program.statements), *trial.checks]
+        protected += self.protection.anchors
         run = Run(
             records=by_marks(program, trial.records),
             definitions={

@@ -111,6 +111,11 @@ def _may_stay(program: Program, node: _Text, vocabulary: Vocabulary) -> bool:
         if text.startswith("--") and vocabulary.redactor.is_name(text[2:].replace("-", "_")):
             return True
     is_key = asks_by_name(program, node) or getattr(parent, "key", None) is node
+    is_key |= (
+        isinstance(parent, cst.Comparison)
+        and isinstance(parent.comparisons[0].operator, cst.In | cst.NotIn)
+        and vocabulary.redactor.is_name(text)
+    )
     is_the_sources = text in vocabulary.fields or vocabulary.redactor.is_name(text)
     return is_key and is_the_sources and bool(_WORD.fullmatch(text))
 

@@ -23,15 +23,17 @@ _NEUTRAL: dict[type, tuple[str, str]] = {
 def unwrap_expressions(subject: Subject) -> Iterator[Proposal]:
     """Replace `f(g(x))` by `x` or `g(x)`, where these hold the same kind of value."""
     for node in subject.expressions:
-        if is_target(subject.program, node) or isinstance(node, cst.BaseString):
+        if is_target(subject.program, node) or isinstance(node, cst.BaseString | cst.StarredElement):
             continue
         if node in subject.open:
             if node not in subject.trial.stack:  # it never got the failing part's result
                 yield from (
                     {node: part}
-                    for part in operands(node)
+                    for part in map(_unstarred, operands(node))
                     if part in subject.open and not isinstance(part, cst.BaseString)
                 )
+            continue
+        if subject.protection.is_anchored(node):
             continue
         value = subject.value(node)
         parts = [part for part in _parts(node) if _can_stand_in(subject, node, value, part)]
@@ -97,6 +99,10 @@ def sum_the_loss(subject: Subject) -> Iterator[Proposal]:
             ]
             for part in parts[:_MAX_PARTS]:
                 yield {node: build.expression("it.sum()", subject.program.marks.carry, it=part)}
+
+
+def _unstarred(part: Expression) -> Expression:
+    return part.value if isinstance(part, cst.StarredElement) else part
 
 
 def _parts(node: Node) -> list[Expression]:

@@ -209,7 +209,8 @@ def _is_worth_a_name(subject: Subject, function: cst.FunctionDef) -> bool:
     params = find(function.params, cst.Param)
     takes_only_values = all(not isinstance(subject.value(param.name), Object) for param in params)
     takes_tensors = any(subject.tensor(param.name) for param in params)
-    return takes_tensors and takes_only_values and len(statements(function.body)) > 1
+    is_long = len(statements(function.body)) > 1
+    return takes_tensors and takes_only_values and is_long and function.name.value != "main"
 
 
 def _hoisted(subject: Subject, site: CallSite) -> Changes | None:

@@ -59,7 +59,8 @@ def fold_flags(facts: Facts) -> Iterator[Proposal]:
         else:
             variable = program.scopes.variable.get(node)
             is_a_setting = variable is not None and node not in variable.writes
-        if is_a_setting and node not in failing and _is_free(facts, node):
+        is_tested = facts.is_protected(program.parent[node])
+        if is_a_setting and node not in failing and _is_free(facts, node) and not is_tested:
             yield {node: cst.Name(repr(record.value.value))}
 
 

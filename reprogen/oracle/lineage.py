@@ -1,0 +1,173 @@
+"""Follow what a failure turns on back to the operations that made it.
+
+Any of them may hold the fault, unless a cure shows otherwise. A tensor is followed by its values, or only as
+long as it has the trait that the error is about, such as a size.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import libcst as cst
+
+from ..knowledge.torch_api import SIZES, TAKES_ONLY_THE_KIND
+from ..model import Array, Atom, Object, Tensor, Value, is_model_part, tensors
+from ..syntax.tree import Node, last_name
+from .fault import FaultProperty, traits_of
+from .influences import Influences
+from .operations import calls_own_code, given_to, is_a_slice, is_an_operation, is_learnt
+from .origins import numbers_given
+from .steps import Step
+from .suspects import Case
+
+_DEPTH = 6  # operations on any one way back
+_VISITS = 3  # of one node, which a loop may have run many times
+_MAX_LEADS = 4000
+OF_VALUES = (FaultProperty.VALUES, FaultProperty.OTHER)
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A step, and what matters about its value."""
+
+    step: Step
+    traits: frozenset[object] | None = None  # None for the values themselves
+    batch: Tensor | None = None  # only the part of a sample that went into this
+
+
+class Lineage:
+    """The operations that some leads go back to, the nearest first."""
+
+    def __init__(self, case: Case, fault: FaultProperty, leads: Iterable[Lead], *, is_wide: bool) -> None:
+        """If it `is_wide`, it also follows the numbers behind a trait, and what decided that a step ran."""
+        assert case.trace
+        self._case, self._trace, self._program = case, case.trace, case.trace.program
+        self._fault, self._is_wide, self._influences = fault, is_wide, Influences(case.trace)
+        self.operations: dict[Node, Step] = {}
+        pending, seen, visits = list(leads), set[Lead](), Counter[object]()
+        for _ in range(_DEPTH):
+            further: list[Lead] = []
+            for lead in pending:
+                key = (lead.step.node, lead.traits)
+                if lead not in seen and visits[key] < _VISITS and len(seen) < _MAX_LEADS:
+                    seen.add(lead)
+                    visits[key] += 1
+                    found = list(self._follow(lead)) if self._is_of_interest(lead) else []
+                    (further if lead.step.node in self.operations else pending).extend(found)
+            pending = further
+
+    def _is_of_interest(self, lead: Lead) -> bool:
+        value, mark = lead.step.value, self._program.mark(lead.step.node)
+        if lead.step.node not in self._program.parent or mark.stands_for or mark.planted:
+            return False
+        if lead.batch and isinstance(value, Atom | Tensor | Array) and not fits(value, lead.batch):
+            return False
+        has_traits = lead.traits is not None and isinstance(value, Tensor)
+        return not has_traits or not traits_of(value, self._fault).isdisjoint(lead.traits or ())
+
+    def _follow(self, lead: Lead) -> Iterator[Lead]:
+        trace, step = self._trace, lead.step
+        source, is_a_call = trace.source(step), isinstance(step.node, cst.Call)
+        lead = replace(lead, batch=None) if isinstance(step.value, Atom | Tensor | Array) else lead
+        yield from (replace(lead, step=each) for each in (source, trace.previous(step)) if each)
+        yield from (
+            self._written(lead) if isinstance(step.value, Tensor) or not is_model_part(step.value) else ()
+        )
+        yield from self._deciding(step) if self._is_wide else ()
+        if trace.loop_of(step):
+            batch = step.value if isinstance(step.value, Tensor) and lead.traits is None else None
+            parts = (*trace.parts(step), *trace.callback_results(step))
+            yield from (Lead(part, lead.traits, batch) for part in parts)
+        elif isinstance(self._program.parent[step.node], cst.Param):
+            for spread in self._influences.spreads(step):
+                self._keep(spread, whatever_it_is=step.value == Atom(None))
+                yield replace(lead, step=spread)
+        elif calls_own_code(trace, step):
+            yield from [Lead(trace.parts(step)[0])] if self._is_wide else ()
+        elif source is step or is_a_call:
+            yield from self._operands(lead)
+        elif not isinstance(step.node, cst.Name):  # a field or an item
+            yield from (replace(lead, step=part) for part in trace.parts(step)[:1] if not tensors(part.value))
+
+    def _written(self, read: Lead) -> Iterator[Lead]:
+        """A write that did not give the read its value is kept for what it may have been meant to do."""
+        given = self._trace.previous(read.step)
+        for write in self._influences.writes(read.step):
+            if not (given and self._program.statement_of(given.node) is write.node):
+                is_a_store = not isinstance(write.node, cst.Call)
+                if is_a_store or self._is_wide:
+                    self._keep(write, whatever_it_is=is_a_store)
+                yield from self._deciding(write) if self._is_wide else ()
+            yield from [replace(read, step=write)] if write.is_seen and read.step.value else ()
+
+    def _operands(self, lead: Lead) -> Iterator[Lead]:
+        trace, step, name = self._trace, lead.step, last_name(lead.step.node)
+        reads_a_kind = TAKES_ONLY_THE_KIND.fullmatch(name) or (name in SIZES and not tensors(step.value))
+        if reads_a_kind and (given := trace.inputs(step)):
+            sizes = frozenset(self._case.quoted if self._fault is FaultProperty.SHAPE else ())
+            yield from (Lead(each, lead.traits or sizes) for each in given)
+        elif lead.traits is not None and (isinstance(step.value, Tensor) or step is trace.failing):
+            yield from self._with_traits(step, lead.traits)
+        elif not is_learnt(trace, step):
+            if lead.traits is None or self._is_wide:
+                self._keep(step)
+            is_idle = isinstance(step.value, Object | None) and self._fault not in OF_VALUES
+            parts = (part for part in given_to(trace, step) if not (is_idle and _has_floats(part.value)))
+            yield from (
+                replace(lead, step=part) for part in (parts if lead.traits is None else given_to(trace, step))
+            )
+
+    def _with_traits(self, step: Step, traits: frozenset[object]) -> Iterator[Lead]:
+        """The operands that have them too. Where they first appear, all that went into that counts."""
+        trace, is_of_shapes = self._trace, self._fault is FaultProperty.SHAPE
+        given = (each.value for each in trace.inputs(step, sizes_too=True))
+        before = frozenset(trait for each in given for trait in traits_of(each, self._fault))
+        own = traits_of(step.value, self._fault) if step is not trace.failing else traits
+        made = traits & own - before
+        is_suspect = made or step is trace.failing or (is_of_shapes and is_a_slice(step.node))
+        is_worked_out = is_of_shapes and made - numbers_given(trace, step)
+        if is_suspect and (before or self._is_wide):
+            self._keep(step)
+        for part in given_to(trace, step):
+            if tensors(part.value) or isinstance(part.value, Array):
+                yield Lead(part, traits & own | (before - own if is_worked_out else frozenset()))
+                yield from [Lead(part)] if is_worked_out and not _has_floats(part.value) else ()
+            elif is_suspect and (self._is_wide or getattr(part.value, "value", None) in traits):
+                yield Lead(part)
+
+    def _deciding(self, step: Step) -> Iterator[Lead]:
+        """The tests on its way, what was called to get there, and what was done to its object."""
+        trace = self._trace
+        for test in self._influences.tests(step):
+            self._keep(test, whatever_it_is=True)
+            yield Lead(test, frozenset())
+        caller = trace.caller(step.frame) if step.frame > 0 else None
+        if caller and isinstance(caller.node, cst.Call):
+            yield Lead(trace.at(caller.node.func, caller))
+            name = last_name(getattr(trace.events.function(step.frame), "name", None))
+            if name not in ("forward", "_forward", "__init__") and not calls_own_code(
+                trace, caller, as_a_stack=False
+            ):
+                self._keep(caller, whatever_it_is=True)
+        if isinstance(step.value, Object):
+            yield from (
+                Lead(each) for each in trace.effects(step) if last_name(each.node) != "register_buffer"
+            )
+
+    def _keep(self, step: Step, *, whatever_it_is: bool = False) -> None:
+        is_users = self._case.is_users(step.node) and self._program.mark(step.node).line
+        if is_users and (whatever_it_is or is_an_operation(self._trace, step)):
+            self.operations.setdefault(step.node, step)
+
+
+def _has_floats(value: Value | None) -> bool:
+    return any(tensor.floating for tensor in tensors(value))
+
+
+def fits(part: Value | None, batch: Tensor) -> bool:
+    """Whether a loader may have made that batch of such parts of its samples."""
+    if isinstance(part, Atom):
+        return type(part.value) is (float if batch.floating else int) and len(batch.shape) == 1
+    if not isinstance(part, Tensor | Array):
+        return False
+    return ("float" in part.dtype) == batch.floating and len(batch.shape) - len(part.shape) in (0, 1)
