@@ -40,6 +40,7 @@ from .libraries.processes import process_group
 from .libraries.testing import without_pytest
 from .outside import Outside
 from .plan import Plan, Steps
+from .round_trips import RoundTrips
 from .stack import FailingStack
 
 
@@ -52,6 +53,7 @@ class Cutter:
         self.changes: Changes = {}
         self.cut_nodes: set[Node] = set()
         self.sources: set[cst.FunctionDef] = set()  # functions whose results now rest on a guess
+        self._round_trips = RoundTrips(self.program) if plan.full else None
 
     def clean(self, node: Expression) -> bool:
         """Make the cuts in an expression. False if it is gone."""
@@ -60,6 +62,11 @@ class Cutter:
         ):
             self.changes[node] = plain
             return all(self.clean(argument.value) for argument in node.args)
+        if self._round_trips and (buffer := self._round_trips.buffer(node, self.synthesiser)):
+            self.changes[node] = buffer
+            return True
+        if self._round_trips and node in self._round_trips.functions:
+            return True
         if node in self.stack.open:
             self._clean_open(node)
             return True

@@ -2,10 +2,11 @@
 
 import libcst as cst
 
+from ..knowledge.torch_api import SETTERS
 from ..model import Atom, Container, Value
 from ..syntax.calls import receiver
 from ..syntax.prune import is_target
-from ..syntax.tree import Node, last_name, method, walk
+from ..syntax.tree import Node, find, last_name, method, walk
 from .stack import FailingStack
 
 
@@ -21,6 +22,9 @@ def missed_blocks(stack: FailingStack) -> set[Node]:
     fillers: list[Node] = [name for name in names if last_name(name) in lacking and is_target(program, name)]
     fillers += [call for call in program.find(cst.Call) if last_name(receiver(call)) in lacking]
     found: set[Node] = set()
+    for loop in program.find(cst.For):  # as when a thaw finds nothing that is still to be thawed
+        sets = any(last_name(call) in SETTERS for call in find(loop.body, cst.Call))
+        found.update([loop.body] if sets and program.mark(loop).record else ())
     for filler in fillers:
         block = program.enclosing(filler, cst.IndentedBlock)
         branch = program.enclosing(filler, cst.If)

@@ -83,4 +83,4 @@ def _ran(program: Program, statement: Statement) -> bool:
 
 
 def _calls_users(program: Program, decorator: cst.Decorator) -> bool:
-    return not any(program.scopes.path(node) for node in walk(decorator) if isinstance(node, cst.Name))
+    return not program.scopes.path(find(decorator, cst.Name)[0])

@@ -129,10 +129,12 @@ class Search:
     def in_full(self, draft: Draft, budget: Budget) -> Iterator[Draft]:
         """The full draft with that one's packages and turns, if it fails."""
         plan = draft.plan
-        if not (
-            plan.full or plan.partial or plan.whole or plan.real or plan.sizes or plan.peers or plan.file
-        ):
-            full = Plan(full=True, steps=max(plan.steps, Steps.EPOCHS), keep=plan.keep)
+        if not (plan.full or plan.partial or plan.whole or plan.real or plan.sizes or plan.peers):
+            full = Plan(
+                full=True,
+                steps=max(plan.steps, Steps.EPOCHS),
+                keep=plan.keep | ({"numpy"} if plan.file else set()),
+            )
             found = self._first_failing([full], time.monotonic() + _DEEPER * budget.left)
             self._journal.show(draft.trial.program)
             yield from filter(None, [found])

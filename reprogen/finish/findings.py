@@ -14,6 +14,7 @@ from ..oracle.fault import FaultProperty
 from ..oracle.kinds import kind_of
 from ..oracle.kinds.device_assert import is_late
 from ..oracle.kinds.no_engine import NoEngine
+from ..oracle.lineage import OF_VALUES
 from ..oracle.makers import lost_makers
 from ..oracle.replaced import computed_outside
 from ..result import Experiment
@@ -65,7 +66,7 @@ def findings(
     is_whole = not (plan.partial or plan.file or source.marks.has_guesses)
     is_whole = is_whole and cause.is_found and computed_outside(cause, source) is None
     is_whole = is_whole and not lost_makers(cause, repro.program, source)
-    if cause.fault is FaultProperty.VALUES:  # whatever spoils the weights needs a second turn to show
+    if cause.fault in OF_VALUES:  # whatever spoils a value needs a second turn to show
         is_whole = is_whole and not all(isinstance(cure, OneTurn) for cure in cause.cures)
     at_the_cause = (proof.cured for proof in found if is_whole and not proof.cure.is_symptom)
     return Findings(

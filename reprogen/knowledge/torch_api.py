@@ -54,6 +54,12 @@ PLUMBING = frozenset(
     device is_available print random_split range size super tensor to tolist train tuple values zero_grad zip
     """.split()  # noqa: SIM905
 )
+# The methods that set what a field of torch's holds.
+SETTERS = {
+    **dict.fromkeys(("train", "eval"), "training"),
+    "requires_grad_": "requires_grad",
+    "save_for_backward": "saved_tensors",
+}
 TO_PYTHON = ("item", "tolist", "numpy", "float")
 TAKES_ONLY_THE_KIND = re.compile(r"\w+_like|new_\w+")  # of a tensor: its shape, dtype and device
 SHAPE_KEEPING_LAYERS = re.compile(r"(?i)Norm|Dropout|Identity|[EL]U\d?$|Sigmoid|Tanh|Soft|swish|Mish")

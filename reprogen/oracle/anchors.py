@@ -21,6 +21,7 @@ from .fault import FaultProperty, traits_of
 from .kinds import kind_of
 from .kinds.mismatch import Mismatch
 from .lineage import OF_VALUES, Lead, Lineage
+from .operations import is_an_operation
 from .origins import is_input, unsoundness
 from .path import (
     changes_data,
@@ -42,7 +43,6 @@ from .trace import Trace
 _MEASURING_STEPS = 6  # as in `(a - b).abs().max()`
 _NEAREST = 16
 _MEASURES = re.compile("close|equal|^eq$|dist|loss|similar")
-_ARITHMETIC = (cst.AugAssign, cst.BinaryOperation, cst.Comparison)
 _OPERATIONS = (cst.Call, cst.BinaryOperation, cst.UnaryOperation)
 
 
@@ -101,8 +101,12 @@ def _anchors(cause: Cause, case: Case, trace: Trace, sides: list[Step]) -> list[
     anchors += [*calling_back(cause, case), *_behind(cause, case, trace)]
     anchors += [*_failing_to_move(cause, case), *_quoted(case)]
     anchors += [*_spoiling(case)]
-    sums = (step.node for step in worked_out(cause, trace))
-    anchors += [n for n in sums if isinstance(n, _ARITHMETIC) and case.is_users(n)]
+    sums = (
+        step for step in worked_out(cause, trace) if case.is_users(step.node) and not is_input(trace, step)
+    )
+    anchors += [
+        step.node for step in sums if is_an_operation(trace, step) and case.program.mark(step.node).line
+    ]
     calls = (
         step.node for step in computed_indices(cause, trace) if cause.is_found and not is_input(trace, step)
     )

@@ -36,6 +36,16 @@ def calling_back(cause: Cause, case: Case) -> Iterator[Node]:
         yield from (
             [function, *statements(function.body)] if is_due and function.body not in trial.records else ()
         )
+    if any(
+        function.body not in trial.records
+        for function in program.find(cst.FunctionDef)
+        if function.name.value == "backward"
+    ) and is_open(cause):
+        yield from (
+            call
+            for call in program.find(cst.Call)
+            if last_name(call) == "save_for_backward" and "saved_tensors" in program.code
+        )
     if cause.cures and is_open(cause) and "hook" in program.code:  # its removal may have missed
         yield from (call for call in program.find(cst.Call) if last_name(call) == "remove" and not call.args)
 

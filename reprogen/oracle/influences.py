@@ -9,12 +9,13 @@ from functools import cached_property
 
 import libcst as cst
 
-from ..knowledge.torch_api import SIZES
-from ..model import Atom, Object, Tensor
+from ..knowledge.torch_api import SETTERS, SIZES
+from ..model import Atom, Object, Tensor, is_model_part
 from ..syntax.calls import positional, receiver
 from ..syntax.prune import is_written_to
 from ..syntax.tree import Block, Comprehension, Node, find, last_name, statements
-from .operations import calls_own_code, given_to, is_an_operation
+from .fault import FaultProperty
+from .operations import calls_own_code, given_to, is_an_operation, is_learnt
 from .steps import Step
 from .trace import Trace
 
@@ -30,7 +31,8 @@ _LATEST = 2  # of a write's runs: the one that counted, and the one that this un
 class Influences:
     """Answers for one trace."""
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, fault: FaultProperty) -> None:
+        self._is_of_gradients = fault is FaultProperty.GRADIENT
         self._trace, self._program = trace, trace.program
         self._are_computed: dict[Node, bool] = {}
 
@@ -47,6 +49,16 @@ class Influences:
         for write in (write for place in self._places(read) for write in self._writes.get(place, ())):
             times = [time for time in self._trace.events.times(write) if time < read.time][-_LATEST:]
             yield from map(self._trace.seen, reversed(times)) if times else [Step(write, read.time, _NOWHERE)]
+
+    def writes_of_callbacks(self, call: Step) -> Iterator[Step]:
+        """The stores and changes in the user's functions that a library's call ran, such as its hooks."""
+        events = self._trace.events
+        homes = set(map(events.function, events.called(call.time, call.frame))) if call.is_seen else set()
+        for write in (
+            dict.fromkeys(write for each in self._writes.values() for write in each) if homes else ()
+        ):
+            if self._program.enclosing(write, cst.FunctionDef) in homes:
+                yield Step(write, call.time, _NOWHERE)
 
     def spreads(self, parameter: Step) -> list[Step]:
         """What its function's call unpacked with `*` or `**`, which gave it a value or failed to."""
@@ -66,12 +78,19 @@ class Influences:
         for step in found:
             node, origin = step.node, self._program.mark(step.node).origin
             is_read = (
-                origin and origin.record and origin.record.changed and isinstance(origin.record.value, Atom)
+                origin
+                and origin.record
+                and origin.record.changed
+                and isinstance(getattr(origin.record.value, "value", 0), float)
             )
             of_a_tensor = [
                 part for part in given_to(trace, step, with_results=False) if isinstance(part.value, Tensor)
             ]
-            if is_read or (isinstance(node, cst.Call) and is_an_operation(trace, step)):
+            is_a_flag = (
+                isinstance(node, cst.Attribute) and node.attr.value in self._writes and len(outcomes) > 1
+            )
+            is_a_flag = is_a_flag and isinstance(getattr(step.value, "value", 0), bool | None)
+            if is_read or is_a_flag or (isinstance(node, cst.Call) and is_an_operation(trace, step)):
                 return True
             if of_a_tensor and isinstance(node, cst.Attribute | cst.Call) and not calls_own_code(trace, step):
                 if last_name(node) not in SIZES or len(outcomes) > 1:
@@ -106,6 +125,8 @@ class Influences:
         node = read.node
         if not (self._program.scopes.path(node) or is_written_to(self._program, node)):
             yield from filter(None, [self._place(node)])
+        if self._is_of_gradients and is_learnt(self._trace, read) and not is_model_part(read.value):
+            yield "requires_grad"
         keys = (
             positional(node)[:1] if isinstance(node, cst.Call) and last_name(node) in ("get", "pop") else ()
         )
@@ -139,6 +160,10 @@ class Influences:
         for call in program.find(cst.Call):
             if last_name(call) in _CHANGES_ITEMS and not program.scopes.path(call.func):
                 found[self._place(receiver(call))].append(call)
+            elif last_name(call) in SETTERS:
+                found[SETTERS[last_name(call)]].append(call)
+            elif program.scopes.path(call.func) == "torch.save" and len(call.args) > 1:
+                found[self._place(call.args[1].value)].append(call)
             elif last_name(call) == "register_buffer" and (name := _literal(call.args[0].value)):
                 found[name.value].append(call)
         return {place: writes for place, writes in found.items() if place}

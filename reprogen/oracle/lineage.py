@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import libcst as cst
 
-from ..knowledge.torch_api import SIZES, TAKES_ONLY_THE_KIND
+from ..knowledge.torch_api import SETTERS, SIZES, TAKES_ONLY_THE_KIND
 from ..model import Array, Atom, Object, Tensor, Value, is_model_part, tensors
 from ..syntax.tree import Node, last_name
 from .fault import FaultProperty, traits_of
@@ -42,7 +42,7 @@ class Lineage:
         """If it `is_wide`, it also follows the numbers behind a trait, and what decided that a step ran."""
         assert case.trace
         self._case, self._trace, self._program = case, case.trace, case.trace.program
-        self._fault, self._is_wide, self._influences = fault, is_wide, Influences(case.trace)
+        self._fault, self._is_wide, self._influences = fault, is_wide, Influences(case.trace, fault)
         self.operations: dict[Node, Step] = {}
         pending, seen, visits = list(leads), set[Lead](), Counter[object]()
         for _ in range(_DEPTH):
@@ -86,7 +86,7 @@ class Lineage:
             yield from [Lead(trace.parts(step)[0])] if self._is_wide else ()
         elif source is step or is_a_call:
             yield from self._operands(lead)
-        elif not isinstance(step.node, cst.Name):  # a field or an item
+        elif isinstance(step.node, cst.Attribute | cst.Subscript):
             yield from (replace(lead, step=part) for part in trace.parts(step)[:1] if not tensors(part.value))
 
     def _written(self, read: Lead) -> Iterator[Lead]:
@@ -94,7 +94,7 @@ class Lineage:
         given = self._trace.previous(read.step)
         for write in self._influences.writes(read.step):
             if not (given and self._program.statement_of(given.node) is write.node):
-                is_a_store = not isinstance(write.node, cst.Call)
+                is_a_store = not isinstance(write.node, cst.Call) or last_name(write.node) in SETTERS
                 if is_a_store or self._is_wide:
                     self._keep(write, whatever_it_is=is_a_store)
                 yield from self._deciding(write) if self._is_wide else ()
@@ -102,6 +102,9 @@ class Lineage:
 
     def _operands(self, lead: Lead) -> Iterator[Lead]:
         trace, step, name = self._trace, lead.step, last_name(lead.step.node)
+        for write in self._influences.writes_of_callbacks(step) if self._is_wide else ():
+            self._keep(write, whatever_it_is=True)
+            yield from self._deciding(write)
         reads_a_kind = TAKES_ONLY_THE_KIND.fullmatch(name) or (name in SIZES and not tensors(step.value))
         if reads_a_kind and (given := trace.inputs(step)):
             sizes = frozenset(self._case.quoted if self._fault is FaultProperty.SHAPE else ())
@@ -126,7 +129,7 @@ class Lineage:
         made = traits & own - before
         is_suspect = made or step is trace.failing or (is_of_shapes and is_a_slice(step.node))
         is_worked_out = is_of_shapes and made - numbers_given(trace, step)
-        if is_suspect and (before or self._is_wide):
+        if is_suspect and (self._is_wide or is_a_slice(step.node)):
             self._keep(step)
         for part in given_to(trace, step):
             if tensors(part.value) or isinstance(part.value, Array):
@@ -142,6 +145,8 @@ class Lineage:
             self._keep(test, whatever_it_is=True)
             yield Lead(test, frozenset())
         caller = trace.caller(step.frame) if step.frame > 0 else None
+        while caller and caller.frame and not self._program.mark(caller.node).line:  # in a `Sequential`
+            caller = trace.caller(caller.frame)
         if caller and isinstance(caller.node, cst.Call):
             yield Lead(trace.at(caller.node.func, caller))
             name = last_name(getattr(trace.events.function(step.frame), "name", None))

@@ -320,13 +320,13 @@ class Synthesiser:
             cls = self.reference(value.cls)
         except Unwritable:
             cls = self.reference(Definition("class", "types", "SimpleNamespace"))
-        usable = []
+        usable, is_torchs = [], value.cls.module.startswith("torch.")
         for key, part in zip(value.keys or (), parts, strict=True):
             name = str(key.value)
             if self.shallow and key.torch_word and name.endswith(_DEPTH_SETTINGS) and part.isdigit():
                 part = str(min(int(part), _SHALLOW))
             # A field that the source never names may be a column or a record's key.
-            if _is_identifier(name) and (key.torch_word or self.redactor.is_name(name)):
+            if _is_identifier(name) and (key.torch_word or is_torchs or self.redactor.is_name(name)):
                 usable.append(f"{name}={part}")
         return f"{cls}({', '.join(usable)})"
 

@@ -128,10 +128,7 @@ def earlier_calls(case: Case) -> Iterator[Cure]:
 
 
 def later_turns(case: Case) -> Iterator[Cure]:
-    """End the failing loop after one turn, unless a call refuses floats: any cause of that may take time."""
-    has_floats = any(getattr(operand.value, "floating", False) for operand in case.operands)
-    if has_floats and case.fault is FaultProperty.OTHER:
-        return
+    """End the failing loop after one turn."""
     for loop in reversed(case.program.find(cst.For)):
         record = case.trial.records.get(loop)
         if last_name(loop.iter) == "range" and record and record.most_turns > 1 and loop in case.trial.open:

@@ -28,7 +28,8 @@ def randomise_upstream(subject: Subject) -> Iterator[Proposal]:
     made = [node for node in subject.expressions if isinstance(node, cst.Call | cst.Name) and node in records]
     for node in sorted(made, key=lambda node: -records[node].time) if cause.path is not None else ():
         tensor = subject.tensor(node)
-        if tensor is None or tensor.parameter or not tensor.shape or len(records[node].kinds) > 1:
+        varies = len({replace(kind, bounds="") for kind in records[node].kinds}) > 1
+        if tensor is None or tensor.parameter or not tensor.shape or varies:
             continue
         is_argument = isinstance(program.parent[node], cst.Arg)
         is_result = isinstance(node, cst.Call) and not isinstance(program.parent[node], cst.Expr)
