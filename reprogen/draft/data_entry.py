@@ -17,7 +17,7 @@ from ..model import (
     tensors,
 )
 from ..syntax.program import Program
-from ..syntax.tree import Expression, Node, last_name, walk
+from ..syntax.tree import Expression, Node, last_name, method, walk
 from .outside import Outside
 from .stack import FailingStack
 
@@ -39,10 +39,11 @@ def is_setting(node: Expression, program: Program, outside: Outside) -> bool:
     if isinstance(value, Container) and (value.keys is not None or not value.items) and not is_spread:
         return False
     if isinstance(holder, Container):
-        is_a_property = isinstance(node, cst.Attribute) and Atom(node.attr.value) not in (holder.keys or ())
-        return holder.keys is not None and not (
-            tensors(holder) or (is_a_property and outside.definition(holder.cls))
+        cls = outside.definition(holder.cls)
+        is_a_property = (
+            isinstance(cls, cst.ClassDef) and method(cls, last_name(node)) and last_name(node) != "get"
         )
+        return holder.keys is not None and not (tensors(holder) or is_a_property)
     is_users_class = isinstance(holder, Definition) and outside.definition(holder) is not None
     return is_users_class or (isinstance(holder, Object) and outside.has(holder) and not holder.cls.role)
 

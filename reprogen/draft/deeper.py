@@ -1,7 +1,6 @@
-"""Find a draft's cause and, where the fault comes with a stand-in, draft again with the code behind that."""
+"""Find a draft's cause and, where that may lie in code which the draft lacks, draft again with more."""
 
 import functools
-import itertools
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -13,7 +12,6 @@ from ..knowledge.torch_api import BATCHING
 from ..oracle.cures import Site
 from ..oracle.locate import located
 from ..oracle.makers import lost_makers
-from ..oracle.path import is_open
 from ..oracle.replaced import computed_outside, restores, was_made_elsewhere
 from ..oracle.reproduction import Reproduction
 from ..syntax.tree import last_name
@@ -39,51 +37,43 @@ def with_its_cause(
     if packages and (deeper := search.keeping(packages, draft, budget)):
         draft, repro = deeper, examined(deeper)
     is_computed = computed_outside(repro.cause, source) is not None
-    if not (is_computed or is_open(repro.cause) or repro.cause.is_at_an_input(repro.program)):
+    if not (is_computed or repro.cause.is_open or repro.cause.is_at_an_input(repro.program)):
         return draft, repro
     makers = lost_makers(repro.cause, repro.program, source)
     in_full = is_computed or bool(makers) or was_made_elsewhere(repro.cause, repro.program, source)
-    lack = Lack(code=in_full, work=is_computed, samples=bool(makers))
-    seen: set[str] = set()
-    for each in (
-        search.deeper(draft, budget, lack)
-        if in_full or not is_open(repro.cause) or repro.cause.refused
-        else ()
-    ):
+    lack = Lack(code=in_full, work=is_computed, samples=bool(makers), cure=repro.cause.is_open)
+    # More code has more cures that only make things fit, so what this draft had to keep stays.
+    anchors = repro.cause.anchors if repro.cause.is_open else ()
+    seen = {repro.program.code}
+    for each in search.deeper(draft, budget, lack):
         program = each.trial.program
         kept = [Site.of(program, node) for node in each.trial.records if program.marks.get(node) in makers]
         if kept or (is_computed and restores(repro.cause, program)):
-            return each, _with_anchors(
-                examined(each), [*kept, *(repro.cause.anchors if is_open(repro.cause) else ())]
-            )
+            return each, _with_anchors(examined(each), (*kept, *anchors))
         if program.code in seen:
             continue
         seen.add(program.code)
         nearer = examined(each)
-        is_better = computed_outside(nearer.cause, source) is None if is_computed else _is_in_code(nearer)
-        if is_better or _has_more(nearer, repro):
-            return each, _with_anchors(nearer, repro.cause.anchors if is_open(repro.cause) else ())
-    if is_open(repro.cause) and not in_full:
-        for each in itertools.islice(search.in_full(draft, budget), 1):
-            if _has_more(nearer := examined(each), repro):
-                return each, _with_anchors(nearer, repro.cause.anchors)
+        if is_computed:
+            is_better = computed_outside(nearer.cause, source) is None
+        else:
+            is_better = (in_full or each.plan.collates) and _is_in_code(nearer)
+        if is_better or (repro.cause.is_open and _suspects_more(nearer, repro)):
+            return each, _with_anchors(nearer, anchors)
     return draft, repro
 
 
 def _with_anchors(repro: Reproduction, sites: Iterable[Site]) -> Reproduction:
-    """More code has more cures that only make things fit, so what the first draft had to keep stays."""
     anchors = (*repro.cause.anchors, *(site for site in sites if site.nodes(repro.program)))
     return replace(repro, cause=replace(repro.cause, anchors=anchors))
 
 
-def _has_more(nearer: Reproduction, repro: Reproduction) -> bool:
-    """Whether code that the first lacks is now suspected. To split data into batches is no such code."""
-    known, program = set(map(repro.program.mark, repro.program.parent)), nearer.program
+def _suspects_more(nearer: Reproduction, repro: Reproduction) -> bool:
+    """Whether it anchors code that the other lacks, besides any that only splits data into batches."""
+    known = set(map(repro.program.mark, repro.program.parent))
     new = (site for site in nearer.cause.anchors if site.mark.line and site.mark not in known)
-    nodes = (node for site in new for node in site.nodes(program))
-    return is_open(repro.cause) and any(
-        not isinstance(node, cst.Subscript) and last_name(node) not in BATCHING for node in nodes
-    )
+    nodes = (node for site in new for node in site.nodes(nearer.program))
+    return any(not isinstance(node, cst.Subscript) and last_name(node) not in BATCHING for node in nodes)
 
 
 def _is_in_code(repro: Reproduction) -> bool:

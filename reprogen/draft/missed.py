@@ -11,7 +11,7 @@ from .stack import FailingStack
 
 
 def missed_blocks(stack: FailingStack) -> set[Node]:
-    """The branches that would have filled what the failing code finds empty, and what that code would call."""
+    """Those that would set a mode or fill what the failing code finds empty, and that it would call."""
     program, failing = stack.program, stack.user_frames[-1]
     lacking = {
         last_name(part)

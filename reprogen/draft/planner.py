@@ -122,6 +122,12 @@ class Planner:
         for keep in dict.fromkeys([self._preferred, usual, usual | public if with_all_packages else usual]):
             yield Plan(full=True, steps=steps, keep=keep, samples=self._fails_in_a_loader)
 
+    def in_full(self, plan: Plan) -> Iterator[Plan]:
+        """The full draft with that plan's packages and turns. A stand-in file had no packages to keep."""
+        if not plan.peers:
+            keep = plan.keep | {"numpy"} if plan.file else plan.keep
+            yield Plan(full=True, steps=max(plan.steps, Steps.EPOCHS), keep=keep)
+
     def full_with_real_values(self) -> Iterator[Plan]:
         """As near to the original as a draft gets."""
         return (replace(plan, real=True) for steps in (Steps.EPOCHS, Steps.ALL) for plan in self.full(steps))

@@ -37,11 +37,12 @@ class Draft:
 
 @dataclass(frozen=True, kw_only=True)
 class Lack:
-    """What a draft's stand-ins may have taken the place of."""
+    """What a draft may lack."""
 
     code: bool  # any of the user's
     work: bool  # a computation, which may need other packages or an earlier turn
     samples: bool  # a dataset's
+    cure: bool  # none shows where the fault lies, so any statement may matter
 
 
 class Search:
@@ -119,23 +120,11 @@ class Search:
         plans += self._planner.full(Steps.EPOCHS, with_all_packages=lack.work) if lack.code else ()
         is_quick = self._drafter.evidence.seconds < _DEEPER * budget.left
         plans += self._planner.full(Steps.ALL, with_all_packages=False) if lack.code and is_quick else ()
+        plans += self._planner.in_full(plan) if lack.cure and not lack.code else ()
         for each in () if plan.full or plan.partial or plan.whole or plan.real or plan.sizes else plans:
             found = self._first_failing(
                 [replace(each, samples=each.samples or (lack.samples and each.full))], deadline
             )
-            self._journal.show(draft.trial.program)
-            yield from filter(None, [found])
-
-    def in_full(self, draft: Draft, budget: Budget) -> Iterator[Draft]:
-        """The full draft with that one's packages and turns, if it fails."""
-        plan = draft.plan
-        if not (plan.full or plan.partial or plan.whole or plan.real or plan.sizes or plan.peers):
-            full = Plan(
-                full=True,
-                steps=max(plan.steps, Steps.EPOCHS),
-                keep=plan.keep | ({"numpy"} if plan.file else set()),
-            )
-            found = self._first_failing([full], time.monotonic() + _DEEPER * budget.left)
             self._journal.show(draft.trial.program)
             yield from filter(None, [found])
 

@@ -10,11 +10,10 @@ from ..knowledge.torch_errors import LATE_REPORT
 from ..model import Raised
 from ..oracle.cause import Cause
 from ..oracle.cures import OneTurn
-from ..oracle.fault import FaultProperty
+from ..oracle.fault import OF_VALUES, FaultProperty
 from ..oracle.kinds import kind_of
 from ..oracle.kinds.device_assert import is_late
 from ..oracle.kinds.no_engine import NoEngine
-from ..oracle.lineage import OF_VALUES
 from ..oracle.makers import lost_makers
 from ..oracle.replaced import computed_outside
 from ..result import Experiment

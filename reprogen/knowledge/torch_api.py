@@ -49,9 +49,10 @@ SIZES = ("dim", "len", "ndim", "shape", "size")  # these read a tensor's shape, 
 # These hand values on, go through them, or stand in every training script. No fault is sought in them.
 PLUMBING = frozenset(
     """
-    Parameter __init__ add_module append backward children cpu cuda dict enumerate eval extend getattr isinstance
-    item items iter keys len list modules named_children named_modules named_parameters next numpy parameters
-    device is_available print random_split range size super tensor to tolist train tuple values zero_grad zip
+    Parameter __init__ add_module append backward children cpu cuda device dict enumerate eval extend get
+    getattr is_available isinstance item items iter keys len list modules named_children named_modules
+    named_parameters next numpy parameters pop print random_split range size super tensor to tolist train
+    tuple values zero_grad zip
     """.split()  # noqa: SIM905
 )
 # The methods that set what a field of torch's holds.

@@ -13,14 +13,10 @@ from ..syntax.program import Mark
 from ..syntax.tree import Node, code_of, last_name
 from .callbacks import calling_back
 from .cause import Cause
-from .cures import (
-    LeftOut,
-    Renamed,
-)
-from .fault import FaultProperty, traits_of
+from .cures import LeftOut, Renamed
+from .fault import OF_VALUES, FaultProperty
 from .kinds import kind_of
 from .kinds.mismatch import Mismatch
-from .lineage import OF_VALUES, Lead, Lineage
 from .operations import is_an_operation
 from .origins import is_input, unsoundness
 from .path import (
@@ -28,8 +24,6 @@ from .path import (
     computed_indices,
     held_by,
     is_at_a_call,
-    is_open,
-    is_unproven,
     reshapes,
     steps_of,
     suspect_numbers,
@@ -38,10 +32,10 @@ from .path import (
 from .steps import Step
 from .suspects import Case
 from .suspects.names import misspellings
+from .suspicion import lineage_of, suspected
 from .trace import Trace
 
 _MEASURING_STEPS = 6  # as in `(a - b).abs().max()`
-_NEAREST = 16
 _MEASURES = re.compile("close|equal|^eq$|dist|loss|similar")
 _OPERATIONS = (cst.Call, cst.BinaryOperation, cst.UnaryOperation)
 
@@ -61,14 +55,17 @@ def with_its_path(cause: Cause, case: Case) -> Cause:
     steps = held | trace.ahead({step for cure in cause.cures for step in steps_of(cure, trace)})
     path = {program.mark(step.node) for step, source in trace.sources.items() if source in steps}
     path |= {program.mark(call.node) for call in _returning(trace, held)}
+    stand_ins = [*(program.mark(step.node) for step in held if is_input(trace, step)), *numbers]
+    anchors = _anchors(cause, case, trace, sides)
+    if lineage := lineage_of(cause, case, trace):
+        anchors += suspected(cause, lineage, trace)
+        stand_ins = [mark for mark in stand_ins if cause.is_found or mark in lineage.stand_ins]
     return replace(
         cause,
-        anchors=tuple(map(case.site, dict.fromkeys(_anchors(cause, case, trace, sides)))),
+        anchors=tuple(map(case.site, dict.fromkeys(anchors))),
         refused=() if cause.is_found or cause.fault not in OF_VALUES else _stand_ins(case.operands, trace),
         path=None if held == set(trace.slice) else path,
-        inputs=()
-        if reshapes(cause)
-        else (*inputs, *(program.mark(step.node) for step in held if is_input(trace, step)), *numbers),
+        inputs=() if reshapes(cause) else (*inputs, *stand_ins),
     )
 
 
@@ -97,55 +94,28 @@ def _returning(trace: Trace, steps: set[Step]) -> Iterator[Step]:
 
 def _anchors(cause: Cause, case: Case, trace: Trace, sides: list[Step]) -> list[Node]:
     anchors = list(_chained(cause, case) if is_at_a_call(cause) else _picked_layers(case))
-    anchors += [*(_of_one_side(case, trace, sides) if cause.is_a_check else ())]
-    anchors += [*calling_back(cause, case), *_behind(cause, case, trace)]
-    anchors += [*_failing_to_move(cause, case), *_quoted(case)]
-    anchors += [*_spoiling(case)]
-    sums = (
-        step for step in worked_out(cause, trace) if case.is_users(step.node) and not is_input(trace, step)
-    )
-    anchors += [
-        step.node for step in sums if is_an_operation(trace, step) and case.program.mark(step.node).line
-    ]
-    calls = (
-        step.node for step in computed_indices(cause, trace) if cause.is_found and not is_input(trace, step)
-    )
-    anchors += [
-        flag
-        for call in calls
-        if isinstance(call, cst.Call)
-        for flag in keywords(call).values()
-        if last_name(flag) in ("True", "False")
-    ]
+    anchors += _of_one_side(case, trace, sides) if cause.is_a_check else ()
+    anchors += [*calling_back(cause, case), *_working_out(cause, case, trace)]
+    return [*anchors, *_failing_to_move(cause, case), *_quoted(case), *_spoiling(case), *_meant(cause, case)]
+
+
+def _working_out(cause: Cause, case: Case, trace: Trace) -> Iterator[Node]:
+    """What makes the numbers and masks that a cure leaves in doubt, and the flags behind a stray index."""
+    for step in sorted(worked_out(cause, trace), key=lambda step: step.time):
+        if case.is_users(step.node) and case.program.mark(step.node).line and is_an_operation(trace, step):
+            yield step.node
+    for step in computed_indices(cause, trace) if cause.is_found else ():
+        if isinstance(step.node, cst.Call) and not is_input(trace, step):
+            yield from (flag for flag in keywords(step.node).values() if last_name(flag) in ("True", "False"))
+
+
+def _meant(cause: Cause, case: Case) -> Iterator[Node]:
+    """The definitions that a name in the error, or a misspelt one, stands for."""
     meant = {cure.name for cure in cause.cures if isinstance(cure, Renamed)}
     meant.update(re.findall(r"has no attribute '(\w+)'", cause.message))  # a property that fails inside
     names = (each.name.value for each in case.program.definitions if not cause.is_found)
     meant.update(name for _, name in misspellings(cause.message, names))
-    anchors += [each for each in case.program.definitions if each.name.value in meant]
-    return anchors
-
-
-def _behind(cause: Cause, case: Case, trace: Trace) -> Iterator[Node]:
-    """The nearest operations of the failure's lineage, with their options, unless a cure shows the fault."""
-    if not is_unproven(cause):
-        return
-    failing, is_wide = trace.failing, is_open(cause)
-    traits = frozenset(trait for step in case.operands for trait in traits_of(step.value, cause.fault))
-    quoted = frozenset(case.quoted if cause.fault is FaultProperty.SHAPE else ())
-    leads = [Lead(failing, quoted if quoted & traits else traits | quoted) if traits else Lead(failing)]
-    leads += [
-        Lead(each) for each in case.operands if not (cause.cures or getattr(each.value, "floating", True))
-    ]
-    found = Lineage(case, cause.fault, leads, is_wide=is_wide).operations
-    if not is_wide and cause.fault in OF_VALUES and changes_data(cause.cures[0]):
-        changed = trace.ahead(set(steps_of(cause.cures[0], trace)))
-        found = {node: step for node, step in found.items() if step in changed}
-    for node in [node for node in found if node is not failing.node and node in case.program.parent][
-        :_NEAREST
-    ]:
-        yield from [node] * (last_name(node) != "register_buffer")
-        has_options = isinstance(node, cst.Call) and (is_wide or cause.fault in OF_VALUES)
-        yield from (each for each in getattr(node, "args", ()) if each.keyword and has_options)
+    return (each for each in case.program.definitions if each.name.value in meant)
 
 
 def _quoted(case: Case) -> Iterator[Node]:

@@ -7,9 +7,8 @@ import libcst as cst
 
 from ..model import Definition, Object, is_model_part
 from ..syntax.program import Program
-from ..syntax.tree import Node, find, last_name, statements
+from ..syntax.tree import Node, find, last_name, method, statements
 from .cause import Cause
-from .path import is_open
 from .suspects import Case
 
 
@@ -31,23 +30,19 @@ def calling_back(cause: Cause, case: Case) -> Iterator[Node]:
     yield from (call for call, _ in _handing_over(on_the_way, case) if _registers(call, case))
     if any(_registers(call, case) for call, _ in _handing_over(trial.stack[-1:], case)):
         yield from trial.stack[-2:-1]
-    for function in program.find(cst.FunctionDef) if is_open(cause) else ():
-        is_due = function.name.value == last_name(trial.stack[-1]) == "backward" and statements(function.body)
-        yield from (
-            [function, *statements(function.body)] if is_due and function.body not in trial.records else ()
-        )
-    if any(
-        function.body not in trial.records
-        for function in program.find(cst.FunctionDef)
-        if function.name.value == "backward"
-    ) and is_open(cause):
-        yield from (
-            call
-            for call in program.find(cst.Call)
-            if last_name(call) == "save_for_backward" and "saved_tensors" in program.code
-        )
-    if cause.cures and is_open(cause) and "hook" in program.code:  # its removal may have missed
-        yield from (call for call in program.find(cst.Call) if last_name(call) == "remove" and not call.args)
+    yield from _never_called(cause, case) if cause.is_open else ()
+
+
+def _never_called(cause: Cause, case: Case) -> Iterator[Node]:
+    """A hook's removal, and a custom `backward` that the failing pass will reach once it is mended."""
+    program, calls = case.program, case.program.find(cst.Call)
+    if cause.cures and "hook" in program.code:
+        yield from (call for call in calls if last_name(call) == "remove" and not call.args)
+    for cls in program.find(cst.ClassDef) if last_name(case.trial.stack[-1]) == "backward" else ():
+        backward = method(cls, "backward")
+        if backward and statements(backward.body) and backward.body not in case.trial.records:
+            yield from (backward, *statements(backward.body))
+            yield from (call for call in find(cls, cst.Call) if last_name(call) == "save_for_backward")
 
 
 def _handing_over(places: list[Node], case: Case) -> Iterator[tuple[cst.Call, str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ..knowledge import torch_errors
 from ..syntax.program import Mark, Program
-from .cures import Cure, Replaced, Resized, Site
+from .cures import Cure, OneTurn, Replaced, Resized, Site
 from .fault import FaultProperty
 from .messages import numbers_in
 
@@ -28,6 +28,12 @@ class Cause:
     def is_found(self) -> bool:
         """Whether there is a cure at the cause, and not only at a symptom."""
         return any(not cure.is_symptom for cure in self.cures)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether no cure tells the whole story. Where one turn alone passes, some state has a part too."""
+        is_late = any(isinstance(cure, OneTurn) for cure in self.cures)
+        return (is_late or not self.is_found) and not self.is_a_check
 
     @property
     def is_wiring(self) -> bool:

@@ -69,8 +69,8 @@ class Site:
 
 
 def _form(node: Node) -> tuple[type, str]:
-    """With a method's name, but not a variable's, which may change. `None is None` no longer tests anything."""
-    if isinstance(node, cst.Comparison):
+    """With a method's name, but not a variable's, which may change."""
+    if isinstance(node, cst.Comparison):  # `None is None` no longer tests anything
         return type(node), str(all(name.value in ("None", "True", "False") for name in find(node, cst.Name)))
     is_named = isinstance(node, cst.Call) and receiver(node) and dotted(receiver(node)) != "self"
     return type(node), last_name(node) if is_named else ""

@@ -19,6 +19,9 @@ class FaultProperty(Enum):
     OTHER = "other"
 
 
+OF_VALUES = (FaultProperty.VALUES, FaultProperty.OTHER)  # where a tensor's kind is not at fault
+
+
 def differences(one: Tensor, other: Tensor) -> list[FaultProperty]:
     """The properties in which two kinds of tensor differ."""
     differs = {

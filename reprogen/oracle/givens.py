@@ -11,6 +11,7 @@ import libcst as cst
 
 from ..model import Atom, Container, is_model_part, tensors
 from ..syntax.tree import last_name
+from .operations import given_to
 from .origins import is_input
 from .steps import Step
 from .trace import Trace
@@ -43,7 +44,7 @@ def moving(numbers: list[Step], trace: Trace) -> set[Step]:
 
 def selectors(calls: Iterable[Step], trace: Trace) -> set[Step]:
     """The masks and indices that these calls apply to their first tensor, with the steps behind them."""
-    given = (each for call in calls for each in trace.inputs(call)[1:])
+    given = (trace.source(each) for call in calls for each in given_to(trace, call)[1:])
     return _with_their_data([each for each in given if not getattr(each.value, "floating", True)], trace)
 
 

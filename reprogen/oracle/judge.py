@@ -16,7 +16,7 @@ from ..syntax.program import Mark
 from ..syntax.tree import walk
 from .cause import Cause
 from .cures import Eager, Site
-from .fault import FaultProperty
+from .fault import OF_VALUES, FaultProperty
 from .invariants import invariants
 from .kinds.mismatch import keeps_both_sides
 from .place import Place
@@ -74,7 +74,7 @@ class Judge:
             self._oracle.always_passes(trial, cure) for cure in cures[:1]
         ):
             return False
-        is_seed_dependent = cause.fault in (FaultProperty.VALUES, FaultProperty.OTHER)
+        is_seed_dependent = cause.fault in OF_VALUES
         return not (is_seed_dependent and self._oracle.misses(trial.program, [1]) and self._is_steady)
 
     @cached_property

@@ -11,9 +11,10 @@ from dataclasses import dataclass, replace
 import libcst as cst
 
 from ..knowledge.torch_api import SETTERS, SIZES, TAKES_ONLY_THE_KIND
-from ..model import Array, Atom, Object, Tensor, Value, is_model_part, tensors
+from ..model import Array, Atom, Container, Object, Tensor, Value, is_model_part, tensors
+from ..syntax.program import Mark
 from ..syntax.tree import Node, last_name
-from .fault import FaultProperty, traits_of
+from .fault import OF_VALUES, FaultProperty, traits_of
 from .influences import Influences
 from .operations import calls_own_code, given_to, is_a_slice, is_an_operation, is_learnt
 from .origins import numbers_given
@@ -23,7 +24,8 @@ from .suspects import Case
 _DEPTH = 6  # operations on any one way back
 _VISITS = 3  # of one node, which a loop may have run many times
 _MAX_LEADS = 4000
-OF_VALUES = (FaultProperty.VALUES, FaultProperty.OTHER)
+_NO_TENSORS = frozenset[object]()  # traits that none has
+_USUAL = ("forward", "_forward", "__init__")  # that a library calls these is nothing to show
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Lead:
 
 
 class Lineage:
-    """The operations that some leads go back to, the nearest first."""
+    """The operations and the stand-ins that some leads go back to, the nearest first."""
 
     def __init__(self, case: Case, fault: FaultProperty, leads: Iterable[Lead], *, is_wide: bool) -> None:
         """If it `is_wide`, it also follows the numbers behind a trait, and what decided that a step ran."""
@@ -44,6 +46,7 @@ class Lineage:
         self._case, self._trace, self._program = case, case.trace, case.trace.program
         self._fault, self._is_wide, self._influences = fault, is_wide, Influences(case.trace, fault)
         self.operations: dict[Node, Step] = {}
+        self.stand_ins: set[Mark] = set()  # random tensors and recorded values
         pending, seen, visits = list(leads), set[Lead](), Counter[object]()
         for _ in range(_DEPTH):
             further: list[Lead] = []
@@ -57,8 +60,8 @@ class Lineage:
             pending = further
 
     def _is_of_interest(self, lead: Lead) -> bool:
-        value, mark = lead.step.value, self._program.mark(lead.step.node)
-        if lead.step.node not in self._program.parent or mark.stands_for or mark.planted:
+        value = lead.step.value
+        if lead.step.node not in self._program.parent:
             return False
         if lead.batch and isinstance(value, Atom | Tensor | Array) and not fits(value, lead.batch):
             return False
@@ -66,44 +69,45 @@ class Lineage:
         return not has_traits or not traits_of(value, self._fault).isdisjoint(lead.traits or ())
 
     def _follow(self, lead: Lead) -> Iterator[Lead]:
-        trace, step = self._trace, lead.step
-        source, is_a_call = trace.source(step), isinstance(step.node, cst.Call)
+        trace, step, source = self._trace, lead.step, self._trace.source(lead.step)
+        mark = self._program.mark(step.node)
+        if mark.stands_for or mark.derived:
+            self.stand_ins.add(mark)
+        if mark.stands_for:
+            return
         lead = replace(lead, batch=None) if isinstance(step.value, Atom | Tensor | Array) else lead
         yield from (replace(lead, step=each) for each in (source, trace.previous(step)) if each)
-        yield from (
-            self._written(lead) if isinstance(step.value, Tensor) or not is_model_part(step.value) else ()
-        )
-        yield from self._deciding(step) if self._is_wide else ()
+        yield from self._written(lead)
+        yield from self._deciding(step)
         if trace.loop_of(step):
             batch = step.value if isinstance(step.value, Tensor) and lead.traits is None else None
-            parts = (*trace.parts(step), *trace.callback_results(step))
-            yield from (Lead(part, lead.traits, batch) for part in parts)
-        elif isinstance(self._program.parent[step.node], cst.Param):
-            for spread in self._influences.spreads(step):
-                self._keep(spread, whatever_it_is=step.value == Atom(None))
-                yield replace(lead, step=spread)
+            yield from (Lead(part, lead.traits, batch) for part in given_to(trace, step))
+        elif spreads := self._influences.spreads(step):
+            self._keep(*spreads if step.value == Atom(None) else ())
+            yield from (replace(lead, step=spread) for spread in spreads)
         elif calls_own_code(trace, step):
-            yield from [Lead(trace.parts(step)[0])] if self._is_wide else ()
-        elif source is step or is_a_call:
+            yield from [Lead(trace.parts(step)[0], _NO_TENSORS)] if self._is_wide else ()
+        elif source is step or isinstance(step.node, cst.Call):
             yield from self._operands(lead)
         elif isinstance(step.node, cst.Attribute | cst.Subscript):
             yield from (replace(lead, step=part) for part in trace.parts(step)[:1] if not tensors(part.value))
 
     def _written(self, read: Lead) -> Iterator[Lead]:
         """A write that did not give the read its value is kept for what it may have been meant to do."""
-        given = self._trace.previous(read.step)
-        for write in self._influences.writes(read.step):
-            if not (given and self._program.statement_of(given.node) is write.node):
-                is_a_store = not isinstance(write.node, cst.Call) or last_name(write.node) in SETTERS
-                if is_a_store or self._is_wide:
-                    self._keep(write, whatever_it_is=is_a_store)
-                yield from self._deciding(write) if self._is_wide else ()
-            yield from [replace(read, step=write)] if write.is_seen and read.step.value else ()
+        value, given = read.step.value, self._trace.previous(read.step)
+        for write in self._influences.writes(read.step) if tensors(value) or not is_model_part(value) else ():
+            is_stray = not (given and self._program.statement_of(given.node) is write.node)
+            if is_stray and (not isinstance(write.node, cst.Call) or last_name(write.node) in SETTERS):
+                self._keep(write)
+            elif is_stray and self._is_wide:
+                self._keep_an_operation(write)
+            yield from self._deciding(write) if is_stray else ()
+            yield from [replace(read, step=write)] if write.is_seen and value else ()
 
     def _operands(self, lead: Lead) -> Iterator[Lead]:
         trace, step, name = self._trace, lead.step, last_name(lead.step.node)
         for write in self._influences.writes_of_callbacks(step) if self._is_wide else ():
-            self._keep(write, whatever_it_is=True)
+            self._keep(write)
             yield from self._deciding(write)
         reads_a_kind = TAKES_ONLY_THE_KIND.fullmatch(name) or (name in SIZES and not tensors(step.value))
         if reads_a_kind and (given := trace.inputs(step)):
@@ -112,13 +116,13 @@ class Lineage:
         elif lead.traits is not None and (isinstance(step.value, Tensor) or step is trace.failing):
             yield from self._with_traits(step, lead.traits)
         elif not is_learnt(trace, step):
-            if lead.traits is None or self._is_wide:
-                self._keep(step)
-            is_idle = isinstance(step.value, Object | None) and self._fault not in OF_VALUES
-            parts = (part for part in given_to(trace, step) if not (is_idle and _has_floats(part.value)))
-            yield from (
-                replace(lead, step=part) for part in (parts if lead.traits is None else given_to(trace, step))
-            )
+            if lead.traits is None or (self._is_wide and not is_model_part(step.value)):
+                self._keep_an_operation(step)
+            # The floats that go into an object or an effect are seldom what is wrong with it.
+            skips_floats = lead.traits is None and self._fault not in OF_VALUES
+            for part in given_to(trace, step):
+                if not (skips_floats and isinstance(step.value, Object | None) and _has_floats(part.value)):
+                    yield replace(lead, step=part)
 
     def _with_traits(self, step: Step, traits: frozenset[object]) -> Iterator[Lead]:
         """The operands that have them too. Where they first appear, all that went into that counts."""
@@ -130,39 +134,45 @@ class Lineage:
         is_suspect = made or step is trace.failing or (is_of_shapes and is_a_slice(step.node))
         is_worked_out = is_of_shapes and made - numbers_given(trace, step)
         if is_suspect and (self._is_wide or is_a_slice(step.node)):
-            self._keep(step)
+            self._keep_an_operation(step)
         for part in given_to(trace, step):
             if tensors(part.value) or isinstance(part.value, Array):
-                yield Lead(part, traits & own | (before - own if is_worked_out else frozenset()))
+                yield Lead(part, traits & own | (before - own if is_worked_out else _NO_TENSORS))
                 yield from [Lead(part)] if is_worked_out and not _has_floats(part.value) else ()
             elif is_suspect and (self._is_wide or getattr(part.value, "value", None) in traits):
                 yield Lead(part)
 
     def _deciding(self, step: Step) -> Iterator[Lead]:
         """The tests on its way, what was called to get there, and what was done to its object."""
-        trace = self._trace
-        for test in self._influences.tests(step):
-            self._keep(test, whatever_it_is=True)
-            yield Lead(test, frozenset())
+        if not self._is_wide:
+            return
+        trace, tests = self._trace, self._influences.tests(step)
+        self._keep(*tests)
+        yield from (Lead(test, _NO_TENSORS) for test in tests)
         caller = trace.caller(step.frame) if step.frame > 0 else None
         while caller and caller.frame and not self._program.mark(caller.node).line:  # in a `Sequential`
             caller = trace.caller(caller.frame)
         if caller and isinstance(caller.node, cst.Call):
-            yield Lead(trace.at(caller.node.func, caller))
-            name = last_name(getattr(trace.events.function(step.frame), "name", None))
-            if name not in ("forward", "_forward", "__init__") and not calls_own_code(
-                trace, caller, as_a_stack=False
-            ):
-                self._keep(caller, whatever_it_is=True)
-        if isinstance(step.value, Object):
-            yield from (
-                Lead(each) for each in trace.effects(step) if last_name(each.node) != "register_buffer"
-            )
+            is_a_callback = last_name(getattr(trace.events.function(step.frame), "name", None)) not in _USUAL
+            is_a_callback = is_a_callback and not calls_own_code(trace, caller, as_a_stack=False)
+            self._keep(*[caller] * is_a_callback)
+            yield Lead(trace.at(caller.node.func, caller), None if is_a_callback else _NO_TENSORS)
+        effects = trace.effects(step) if isinstance(step.value, Object) else ()
+        yield from (Lead(effect) for effect in effects if last_name(effect.node) != "register_buffer")
 
-    def _keep(self, step: Step, *, whatever_it_is: bool = False) -> None:
-        is_users = self._case.is_users(step.node) and self._program.mark(step.node).line
-        if is_users and (whatever_it_is or is_an_operation(self._trace, step)):
-            self.operations.setdefault(step.node, step)
+    def _keep_an_operation(self, step: Step) -> None:
+        self._keep(*[step] * is_an_operation(self._trace, step))
+
+    def _keep(self, *steps: Step) -> None:
+        for step in steps:
+            values = [step.value, *(part.value for part in self._trace.parts(step))]
+            is_users = self._case.is_users(step.node) and self._program.mark(step.node).line
+            if is_users and not any(map(_is_a_list_of_layers, values)):
+                self.operations.setdefault(step.node, step)
+
+
+def _is_a_list_of_layers(value: Value | None) -> bool:
+    return isinstance(value, Container) and is_model_part(value) and not tensors(value)
 
 
 def _has_floats(value: Value | None) -> bool:

@@ -48,7 +48,7 @@ def calls_own_code(trace: Trace, step: Step, *, as_a_stack: bool = True) -> bool
 
 
 def given_to(trace: Trace, step: Step, *, with_results: bool = True) -> list[Step]:
-    """Its items or operands, with a method's object in the place of the method, and its callbacks' results."""
+    """Its items or operands, with a method's object in the method's place, and its callbacks' results."""
     parts, owner = trace.parts(step), receiver(step.node) if isinstance(step.node, cst.Call) else None
     if owner and parts and isinstance(parts[0].value, Definition) and not trace.program.scopes.path(owner):
         parts[0] = trace.at(owner, step)

@@ -97,15 +97,3 @@ def reshapes(cause: Cause) -> bool:
     first = cause.cures[0] if cause.is_found else None
     is_of_axes = isinstance(first, Converted | WithOption) and first.fault is FaultProperty.SHAPE
     return is_of_axes and isinstance(first, Edit) and not first.site.mark.stands_for
-
-
-def is_unproven(cause: Cause) -> bool:
-    """Whether no cure shows where the fault arises: there is none, or it only changes data, a size or a count."""
-    is_shown = (is_at_a_call(cause) and not changes_data(cause.cures[0])) or reshapes(cause)
-    return not (is_shown or cause.is_a_check) or is_open(cause)
-
-
-def is_open(cause: Cause) -> bool:
-    """Whether no cure says anything of the fault's place. To stop after one turn only shows that there is state."""
-    is_shown = cause.is_found and not any(isinstance(cure, OneTurn) for cure in cause.cures)
-    return not (is_shown or cause.is_a_check)

@@ -34,7 +34,7 @@ class Protection:
         return name == "eval" and bool(torch_api.LAYERS_WITH_A_MODE.search(self._program.code))
 
     def is_anchored(self, node: Node) -> bool:
-        """Whether it is an anchor, of which each copy stays as it is, or a field that an anchored test reads."""
+        """Whether it is an anchor, of which each copy stays, or a field that an anchored test reads."""
         is_a_field = isinstance(node, cst.Attribute)
         return node in self.anchors or (
             is_a_field

@@ -14,7 +14,7 @@ from ..cures import (
     LeftOut,
     OutOfPlace,
 )
-from ..fault import FaultProperty, differences
+from ..fault import OF_VALUES, FaultProperty, differences
 from ..origins import shape_of, unsoundness
 from ..steps import Step
 from ..trace import Trace
@@ -66,7 +66,7 @@ def intolerant_calls(case: Case) -> Iterator[Cure]:
 def other_calls(case: Case) -> Iterator[Cure]:
     """Leave out a layer, or a call that changes another property than the error speaks of."""
     for step, is_argument, changed in (*_calls(case, layers=False), *_calls(case, layers=True)):
-        may_matter = changed or case.fault in (FaultProperty.VALUES, FaultProperty.OTHER)
+        may_matter = changed or case.fault in OF_VALUES
         if may_matter and not (step.node is case.trial.stack[-1] or _serves_both_sides(case, step)):
             fault = case.fault if case.fault in changed or not changed else changed[0]
             yield LeftOut(case.site(step.node), is_argument, fault=fault)
@@ -74,9 +74,7 @@ def other_calls(case: Case) -> Iterator[Cure]:
 
 def arithmetic(case: Case) -> Iterator[Cure]:
     """Leave out an operator that scales or shifts data, whose values the failing call refuses."""
-    for step in (
-        case.steps if case.trace and case.fault in (FaultProperty.VALUES, FaultProperty.OTHER) else ()
-    ):
+    for step in case.steps if case.trace and case.fault in OF_VALUES else ():
         assert case.trace
         if isinstance(step.node, cst.BinaryOperation) and isinstance(step.value, Tensor):
             left = case.trace.at(step.node.left, step).value

@@ -140,14 +140,21 @@ def _may_leave_its_class(subject: Subject, sites: list[CallSite]) -> bool:
         return False
     if name != "forward":
         is_inside = all(cls in program.ancestors(site.call) for site in sites)
-        return (is_inside or len(statements(cls.body)) == 1) and not name.startswith("__")
+        return (is_inside or not _holds_a_cure(subject, cls)) and not name.startswith("__")
     held = {a.attr.value for a in find(cls, cst.Attribute) if dotted(a.value) == "self"} - {"register_buffer"}
     is_trivial = not held and len(statements(function.body)) == 1
     is_large = len(held) > _MAX_LOOSE_LAYERS or len(statements(cls.body)) > 2
-    if is_large or (cls in program.ancestors(subject.failing) and not is_trivial):
+    if is_large or (
+        cls in program.ancestors(subject.failing) and _holds_a_cure(subject, cls) and not is_trivial
+    ):
         return False
+    if is_trivial and all(isinstance(site.call.func, cst.Attribute) for site in sites):
+        return True
     variable = program.scopes.variable.get(sites[0].call.func)
-    only_called = variable is not None and set(variable.reads) == {site.call.func for site in sites}
+    uses = (
+        (read for read in variable.reads if last_name(program.parent[read]) not in held) if variable else ()
+    )
+    only_called = set[Node](uses) == {site.call.func for site in sites}
     makers = (
         [getattr(program.statement_of(write), "value", None) for write in variable.writes] if variable else []
     )
@@ -155,6 +162,13 @@ def _may_leave_its_class(subject: Subject, sites: list[CallSite]) -> bool:
     assigned = {a.attr.value for a in find(cls, cst.Attribute) if is_target(program, a)}
     registered = {text.raw_value for text in find(cls, cst.SimpleString)}
     return only_called and held <= assigned | registered
+
+
+def _holds_a_cure(subject: Subject, cls: cst.ClassDef) -> bool:
+    """The line to mend is best recognised in its class."""
+    program = subject.program
+    places = (node for cure in subject.cause.cures if not cure.is_symptom for node in cure.nodes(program))
+    return any(cls in program.ancestors(node) for node in places)
 
 
 def substituted(subject: Subject, site: CallSite, result: Expression) -> Expression | None:

@@ -1,0 +1,52 @@
+"""Choose the operations that stay because no cure has cleared them.
+
+| What the cures show | What stays |
+| --- | --- |
+| Where the fault arises | Nothing more |
+| That other data or sizes would fit | Of the lineage: slices, stray writes, and what is made of that data |
+| Nothing, or that an earlier turn has a part | The lineage, with its numbers, tests, callers and options |
+"""
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from ..syntax.tree import Node, last_name
+from .cause import Cause
+from .fault import OF_VALUES, FaultProperty, traits_of
+from .lineage import Lead, Lineage
+from .path import changes_data, is_at_a_call, reshapes, steps_of
+from .suspects import Case
+from .trace import Trace
+
+_NEAREST = 16
+
+
+def lineage_of(cause: Cause, case: Case, trace: Trace) -> Lineage | None:
+    """None where a cure shows the fault, and for a check, whose sides stay anyway."""
+    is_shown = (is_at_a_call(cause) and not changes_data(cause.cures[0])) or reshapes(cause)
+    if not cause.is_open and (is_shown or cause.is_a_check):
+        return None
+    return Lineage(case, cause.fault, _leads(cause, case, trace), is_wide=cause.is_open)
+
+
+def suspected(cause: Cause, lineage: Lineage, trace: Trace) -> Iterator[Node]:
+    """Its nearest operations, and their options."""
+    found, is_wide, is_of_values = lineage.operations, cause.is_open, cause.fault in OF_VALUES
+    if is_of_values and not is_wide and changes_data(cause.cures[0]):
+        changed = trace.ahead(set(steps_of(cause.cures[0], trace)))
+        found = {node: step for node, step in found.items() if step in changed}
+    for node in [node for node in found if node is not trace.failing.node][:_NEAREST]:
+        if last_name(node) != "register_buffer":  # which may become an assignment
+            yield node
+        if isinstance(node, cst.Call) and (is_wide or is_of_values):
+            yield from (argument for argument in node.args if argument.keyword)
+
+
+def _leads(cause: Cause, case: Case, trace: Trace) -> Iterator[Lead]:
+    """The error's words are only a hint, so without any cure the values of indices and masks count too."""
+    traits = frozenset(trait for step in case.operands for trait in traits_of(step.value, cause.fault))
+    quoted = frozenset(case.quoted if cause.fault is FaultProperty.SHAPE else ())
+    yield Lead(trace.failing, (quoted if quoted & traits else traits | quoted) if traits else None)
+    if not cause.cures:
+        yield from (Lead(step) for step in case.operands if not getattr(step.value, "floating", True))
