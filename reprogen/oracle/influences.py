@@ -108,14 +108,16 @@ class Influences:
         for step in found:
             if self._computes(step, varies=varies):
                 return True
-            if len(found) < _MAX_STEPS and not isinstance(step.value, Object | Tensor):
+            cls = step.value.cls if isinstance(step.value, Object) else None
+            is_an_end = isinstance(step.value, Tensor) or (cls and (cls.role or cls.module == "__main__"))
+            if len(found) < _MAX_STEPS and not is_an_end:
                 parts = [] if calls_own_code(trace, step) else trace.parts(step)
                 nearer = (trace.previous(step), *parts, *self.spreads(step))
                 found += [each for each in nearer if each and each not in found]
         return False
 
     def _computes(self, step: Step, *, varies: bool) -> bool:
-        """Whether it is a library's result, a score or a tensor's; if that `varies`, also a size, name or flag."""
+        """A library's result, a score and a tensor do; so does a size, name or flag if the test `varies`."""
         trace, node, origin = self._trace, step.node, self._program.mark(step.node).origin
         if origin and origin.record and origin.record.changed:
             return isinstance(getattr(origin.record.value, "value", None), float)
@@ -133,6 +135,8 @@ class Influences:
         node = read.node
         if not (self._program.scopes.path(node) or is_written_to(self._program, node)):
             yield self._place(node)
+        if read.value == Atom(None):
+            yield ("unset", self._place(node))
         if self._fault is FaultProperty.GRADIENT and not is_model_part(read.value):
             yield from ["requires_grad"] if is_learnt(self._trace, read) else ()
         for key in _keys(node):
@@ -159,6 +163,9 @@ class Influences:
         """A field's first value, which its constructor gives it, is none."""
         program = self._program
         yield from ((self._place(update.target), update) for update in program.find(cst.AugAssign))
+        for each in program.find(cst.AssignTarget):  # these matter only to a variable that holds None
+            if isinstance(each.target, cst.Name):
+                yield ("unset", self._place(each.target)), program.parent[each]
         for target in (*program.find(cst.Attribute), *program.find(cst.Subscript)):
             if is_target(program, target) and not _is_a_first_value(program, target):
                 texts = (key.raw_value for key in _keys(target) if isinstance(key, cst.SimpleString))
