@@ -9,6 +9,7 @@ import libcst as cst
 from ..budget import Budget
 from ..journal import Journal
 from ..knowledge.torch_api import BATCHING
+from ..oracle.cause import Cause
 from ..oracle.cures import Site
 from ..oracle.locate import located
 from ..oracle.makers import lost_makers
@@ -33,6 +34,8 @@ def with_its_cause(
             return locate(time_left=0)
 
     repro, source = examined(draft), drafter.program
+    if _may_break_a_rule(repro.cause) and (ruled := search.with_rules(draft)):
+        draft, repro = ruled, examined(ruled)
     packages = computed_outside(repro.cause, source)
     if packages and (deeper := search.keeping(packages, draft, budget)):
         draft, repro = deeper, examined(deeper)
@@ -61,6 +64,12 @@ def with_its_cause(
         if is_better or (repro.cause.is_open and _suspects_more(nearer, repro)):
             return each, _with_anchors(nearer, anchors)
     return draft, repro
+
+
+def _may_break_a_rule(cause: Cause) -> bool:
+    """Without a control, nothing would show that a stand-in's values are a second bug."""
+    facts = (mark.stands_for.statistics for mark in cause.inputs if mark.stands_for and not mark.rule)
+    return not cause.is_found and any(each and each.patterns for each in facts)
 
 
 def _with_anchors(repro: Reproduction, sites: Iterable[Site]) -> Reproduction:

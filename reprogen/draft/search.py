@@ -112,6 +112,15 @@ class Search:
         self._journal.show((found or draft).trial.program)
         return found
 
+    def with_rules(self, draft: Draft) -> Draft | None:
+        """This draft with inputs that obey the real ones' rules, if it still fails."""
+        variants = self._variants
+        ruled = None if draft.plan.real or draft.plan.shrinks_quoted else variants.with_rules(draft.plan)
+        is_new = ruled and ruled[0].program.code != draft.trial.program.code
+        if ruled and is_new and variants.fails_in_place(ruled[0]) and variants.always_fails(ruled[0]):
+            return Draft(*ruled, variants.oracle)
+        return None
+
     def deeper(self, draft: Draft, budget: Budget, lack: Lack) -> Iterator[Draft]:
         """Drafts for the place of this one that have more of the code which makes its inputs."""
         deadline, plan = time.monotonic() + _DEEPER * budget.left, draft.plan

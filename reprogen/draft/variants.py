@@ -102,6 +102,11 @@ class Variants:
                 return
             plan = replace(plan, cuts=plan.cuts | cuts, late=plan.late | late)
 
+    def with_rules(self, plan: Plan) -> tuple[Trial, Plan] | None:
+        """The plan's draft with inputs that obey the real ones' rules."""
+        drafted = self._draft(replace(plan, likeness=replace(plan.likeness, pattern=0)))
+        return drafted and (self._run(drafted[0]), drafted[1])
+
     def _with_quoted_value(self, trial: Trial, plan: Plan) -> Iterator[tuple[Trial, Plan]]:
         """For a draft whose error names another value than the original's, always or by chance."""
         runs = self.oracle.repeat(trial.program, range(_SEEDS)) if trial.same_error else [trial]

@@ -50,8 +50,8 @@ def with_its_path(cause: Cause, case: Case) -> Cause:
     if trace is None:
         return replace(cause, path=frozenset()) if cause.is_found and inputs else cause
     held, marks = held_by(cause, trace), (program.mark(step.node) for step in trace.slice)
-    suspects = {program.mark(step.node) for step in suspect_numbers(cause, trace)}
-    numbers = [mark for mark in marks if mark.derived and _may_be_wrong(mark, cause, suspects)]
+    in_doubt = {program.mark(step.node) for step in suspect_numbers(cause, trace)}
+    numbers = [mark for mark in marks if mark.derived and _may_be_wrong(mark, cause, in_doubt)]
     steps = held | trace.ahead({step for cure in cause.cures for step in steps_of(cure, trace)})
     path = {program.mark(step.node) for step, source in trace.sources.items() if source in steps}
     path |= {program.mark(call.node) for call in _returning(trace, held)}
@@ -59,7 +59,9 @@ def with_its_path(cause: Cause, case: Case) -> Cause:
     anchors = _anchors(cause, case, trace, sides)
     if lineage := lineage_of(cause, case, trace):
         anchors += suspected(cause, lineage, trace)
-        stand_ins = [mark for mark in stand_ins if cause.is_found or mark in lineage.stand_ins]
+        stand_ins = [mark for mark in stand_ins if cause.is_found or mark in lineage.marks]
+        suspects = {program.mark(node) for node in anchors if node in lineage.operations and cause.is_open}
+        cause = replace(cause, suspects=suspects)
     return replace(
         cause,
         anchors=tuple(map(case.site, dict.fromkeys(anchors))),

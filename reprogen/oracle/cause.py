@@ -19,6 +19,7 @@ class Cause:
     message: str
     cures: tuple[Cure, ...] = ()  # the likeliest first
     anchors: tuple[Site, ...] = ()  # what must stay, though no cure is there
+    suspects: Set[Mark] = frozenset()  # of those, the ones that must go on leading to the failure
     path: Set[Mark] | None = None  # the values that no stand-in may replace; None for all
     inputs: tuple[Mark, ...] = ()  # the stand-ins that may bring the fault with them
     refused: tuple[Mark, ...] = ()  # without a cure, those of them that the failing call takes as they are

@@ -21,7 +21,6 @@ from .origins import numbers_given
 from .steps import Step
 from .suspects import Case
 
-_DEPTH = 6  # operations on any one way back
 _VISITS = 3  # of one node, which a loop may have run many times
 _MAX_LEADS = 4000
 _NO_TENSORS = frozenset[object]()  # traits that none has
@@ -38,17 +37,22 @@ class Lead:
 
 
 class Lineage:
-    """The operations and the stand-ins that some leads go back to, the nearest first."""
+    """The operations that some leads go back to, the nearest first."""
 
-    def __init__(self, case: Case, fault: FaultProperty, leads: Iterable[Lead], *, is_wide: bool) -> None:
-        """If it `is_wide`, it also follows the numbers behind a trait, and what decided that a step ran."""
+    def __init__(
+        self, case: Case, fault: FaultProperty, leads: Iterable[Lead], depth: int, *, is_wide: bool
+    ) -> None:
+        """It goes `depth` operations back.
+
+        If it `is_wide`, it also follows the numbers behind a trait, and what decided that a step ran.
+        """
         assert case.trace
         self._case, self._trace, self._program = case, case.trace, case.trace.program
         self._fault, self._is_wide, self._influences = fault, is_wide, Influences(case.trace, fault)
         self.operations: dict[Node, Step] = {}
-        self.stand_ins: set[Mark] = set()  # random tensors and recorded values
+        self.marks: set[Mark] = set()  # of all that it passes, stand-ins too
         pending, seen, visits = list(leads), set[Lead](), Counter[object]()
-        for _ in range(_DEPTH):
+        for _ in range(depth):
             further: list[Lead] = []
             for lead in pending:
                 key = (lead.step.node, lead.traits)
@@ -71,8 +75,7 @@ class Lineage:
     def _follow(self, lead: Lead) -> Iterator[Lead]:
         trace, step, source = self._trace, lead.step, self._trace.source(lead.step)
         mark = self._program.mark(step.node)
-        if mark.stands_for or mark.derived:
-            self.stand_ins.add(mark)
+        self.marks.add(mark)
         if mark.stands_for:
             return
         lead = replace(lead, batch=None) if isinstance(step.value, Atom | Tensor | Array) else lead
@@ -96,6 +99,7 @@ class Lineage:
         """A write that did not give the read its value is kept for what it may have been meant to do."""
         value, given = read.step.value, self._trace.previous(read.step)
         for write in self._influences.writes(read.step) if tensors(value) or not is_model_part(value) else ():
+            self.marks.add(self._program.mark(write.node))
             is_stray = not (given and self._program.statement_of(given.node) is write.node)
             if is_stray and (not isinstance(write.node, cst.Call) or last_name(write.node) in SETTERS):
                 self._keep(write)
@@ -169,6 +173,7 @@ class Lineage:
             is_users = self._case.is_users(step.node) and self._program.mark(step.node).line
             if is_users and not any(map(_is_a_list_of_layers, values)):
                 self.operations.setdefault(step.node, step)
+                self.marks.add(self._program.mark(step.node))
 
 
 def _is_a_list_of_layers(value: Value | None) -> bool:

@@ -15,19 +15,22 @@ from ..syntax.tree import Node, last_name
 from .cause import Cause
 from .fault import OF_VALUES, FaultProperty, traits_of
 from .lineage import Lead, Lineage
+from .oracle import Oracle
 from .path import changes_data, is_at_a_call, reshapes, steps_of
 from .suspects import Case
 from .trace import Trace
+from .trial import Trial
 
 _NEAREST = 16
+_DEPTH = 6  # operations on any one way back
 
 
-def lineage_of(cause: Cause, case: Case, trace: Trace) -> Lineage | None:
+def lineage_of(cause: Cause, case: Case, trace: Trace, depth: int = _DEPTH) -> Lineage | None:
     """None where a cure shows the fault, and for a check, whose sides stay anyway."""
     is_shown = (is_at_a_call(cause) and not changes_data(cause.cures[0])) or reshapes(cause)
     if not cause.is_open and (is_shown or cause.is_a_check):
         return None
-    return Lineage(case, cause.fault, _leads(cause, case, trace), is_wide=cause.is_open)
+    return Lineage(case, cause.fault, _leads(cause, case, trace), depth, is_wide=cause.is_open)
 
 
 def suspected(cause: Cause, lineage: Lineage, trace: Trace) -> Iterator[Node]:
@@ -41,6 +44,13 @@ def suspected(cause: Cause, lineage: Lineage, trace: Trace) -> Iterator[Node]:
             yield node
         if isinstance(node, cst.Call) and (is_wide or is_of_values):
             yield from (argument for argument in node.args if argument.keyword)
+
+
+def leads_to_the_failure(cause: Cause, trial: Trial, oracle: Oracle) -> bool:
+    """Whether the suspects still have a part in it. An edit may leave one to run for nothing."""
+    trace = oracle.trace(trial)
+    lineage = lineage_of(cause, Case(trial, trace, cause.fault), trace, 2 * _DEPTH) if trace else None
+    return lineage is not None and cause.suspects <= lineage.marks
 
 
 def _leads(cause: Cause, case: Case, trace: Trace) -> Iterator[Lead]:

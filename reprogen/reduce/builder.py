@@ -1,5 +1,7 @@
 """Make a candidate from a proposal, unless it is sure to be refused."""
 
+import itertools
+
 import libcst as cst
 
 from ..model import Object
@@ -7,7 +9,7 @@ from ..oracle.fault import FaultProperty
 from ..syntax.names import restore_names
 from ..syntax.program import Program
 from ..syntax.prune import attributes_assigned, is_target, may_have_effect, prune, unused
-from ..syntax.tree import Node, Proposal, Statement, dotted, statements
+from ..syntax.tree import Comprehension, Node, Proposal, Statement, dotted, statements
 from .facts import Facts
 from .settle import settled
 from .subject import Subject
@@ -25,6 +27,7 @@ class Builder:
         self._holding = {program.mark(program.statement_of(node)) for node in cured if is_of_memory}
         self._undefined = {name.value for name in program.scopes.undefined}
         self._assigned = attributes_assigned(program)
+        self._read_early = _read_early(program)
         self._keys = _keys(program)
         self._own_fields = {
             program.mark(node) for node in program.find(cst.Attribute) if _is_own(subject, node.value)
@@ -51,13 +54,28 @@ class Builder:
             return None
         if not {name.value for name in program.scopes.undefined} <= self._undefined:
             return None
-        if _idle_branches(program) > self._idle_branches:
+        if _idle_branches(program) > self._idle_branches or _read_early(program) > self._read_early:
             return None
         if (self._keys - _keys(program)) & {_text(index.value) for index in program.find(cst.Index)}:
             return None
         lost = self._assigned - attributes_assigned(program)
         reads = (node for node in program.find(cst.Attribute) if program.marks.get(node) in self._own_fields)
         return None if any(node.attr.value in lost for node in reads) else program
+
+
+def _read_early(program: Program) -> int:
+    """Count the variables that are read above their first assignment. Only a loop makes that run."""
+    scopes, order = program.scopes, dict[Node, int](zip(program.find(cst.Name), itertools.count()))
+    return sum(
+        min(order.get(write, -1) for write in variable.writes) > min(map(order.__getitem__, reads))
+        for variable in scopes.variables()
+        if variable.writes and not isinstance(variable.scope.node, Comprehension)
+        if (
+            reads := [
+                read for read in variable.reads if scopes.scope_of[read] is variable.scope and read in order
+            ]
+        )
+    )
 
 
 def _keys(program: Program) -> set[str]:

@@ -12,6 +12,7 @@ from ..journal import Journal
 from ..oracle.judge import Judge
 from ..oracle.oracle import Oracle
 from ..oracle.reproduction import Reproduction
+from ..oracle.suspicion import leads_to_the_failure
 from ..oracle.trial import Trial
 from ..syntax.names import own_name, restore_names
 from ..syntax.program import Program
@@ -98,7 +99,7 @@ class _Reducer:
         judge = Judge(replace(draft, cause=ending), same_tensors=False)
         for program in filter(self._is_worth_a_run, self._guarded(written_out(trace, cause, self._redactor))):
             self._tried[program.code] = frozenset()
-            if judge.accepts(trial := self._limited().once(program)):
+            if judge.accepts(trial := self._limited().once(program)) and self._keeps_its_suspects(trial):
                 self._adopt(Reproduction(trial, ending, self._oracle))
                 return True
         return False
@@ -219,10 +220,15 @@ class _Reducer:
         oracle = self._limited(meanwhile or (lambda: spans_in(next(iter(worth.values())))))
         for at, trial in zip(worth, oracle.run(list(worth.values())), strict=True):
             self._tried[trial.program.code] = frozenset() if trial.same_error else _broken(trial)
-            if self._judge.accepts(trial):
+            if self._judge.accepts(trial) and self._keeps_its_suspects(trial):
                 self._adopt(Reproduction(trial, self.best.cause, self._oracle))
                 return at
         return None
+
+    def _keeps_its_suspects(self, trial: Trial) -> bool:
+        cause = self.best.cause
+        answers = (leads_to_the_failure(cause, each, self._limited()) for each in [trial])
+        return not cause.suspects or any(self._guarded(answers))
 
     def _is_worth_a_run(self, program: Program | None) -> bool:
         """The finishing passes, which have no budget, need not make it smaller."""

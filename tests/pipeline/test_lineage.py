@@ -1,0 +1,204 @@
+"""Failures that no cure explains, and that would come back from other code. The user's fix must apply."""
+
+import pytest
+
+# For each: the script, and the user's fix.
+CASES = {
+    "a slice that had nothing to cut off": (
+        """
+        table, usage = torch.zeros(12, 2), torch.zeros(12)
+        for x, y in load(5):
+            dead = usage < 1
+            table[dead] = x[torch.randperm(len(x))[: int(dead.sum())]]
+        """,
+        (r"torch.randperm\(len\(x\)\)\[: (.*)\]\]", r"torch.randint(len(x), (\1,))]"),
+    ),
+    "a copy that shares its layers": (
+        """
+        import copy
+        model = nn.ModuleDict({"norm": nn.BatchNorm1d(2)})
+        for _ in range(2):
+            frozen = copy.copy(model)
+            frozen.norm.running_mean.sum()
+            frozen.norm = nn.Identity()
+        """,
+        (r"copy\.copy", "copy.deepcopy"),
+    ),
+    "a property's arithmetic": (
+        """
+        import dataclasses
+        @dataclasses.dataclass
+        class Settings:
+            overlap: int = 75
+            @property
+            def hop(self):
+                return int(16 * (1 - self.overlap // 100))
+        window, hop = torch.hann_window(16), Settings().hop
+        spectrum = torch.stft(torch.randn(64), 16, hop, window=window, return_complex=True)
+        torch.istft(spectrum, 16, hop, window=window)
+        """,
+        ("// 100", "/ 100"),
+    ),
+    "a branch that never stored the best weights": (
+        """
+        model, best, weights = nn.Linear(2, 2), float("inf"), None
+        for x, y in load(8):
+            score = model(x).sigmoid().mean().item()
+            if score > best:
+                best = score
+                weights = model.state_dict()
+        model.load_state_dict(weights)
+        """,
+        (r'float\("inf"\)', "0.0"),
+    ),
+    "a filter that drops too much": (
+        """
+        def collate(batch):
+            return torch.utils.data.default_collate([pair for pair in batch if pair[1]])
+        for batch in torch.utils.data.DataLoader([(torch.ones(2), 0)] * 2, 2, collate_fn=collate):
+            pass
+        """,
+        (r"if pair\[1\]", "if pair[1] is not None"),
+    ),
+    "a mode that chooses what a model returns": (
+        """
+        class Net(nn.Module):
+            def forward(self, x):
+                if self.training:
+                    return x, x.sum()
+                return x
+        net = Net()
+        for epoch in range(2):
+            out, side = net(torch.ones(5))
+            net.eval()
+        """,
+        (r"\.eval\(\)", ".train()"),
+    ),
+    "a thaw that finds nothing to thaw": (
+        """
+        critic = nn.Linear(2, 1)
+        def weights():
+            return [p for p in critic.parameters() if p.requires_grad]
+        for step in range(2):
+            critic(nn.Linear(2, 2)(torch.ones(2)).detach()).sum().backward()
+            for p in weights():
+                p.requires_grad_(False)
+            for p in weights():
+                p.requires_grad_(True)
+        """,
+        (r" if p\.requires_grad", ""),
+    ),
+    "a signature that a decorator hides": (
+        """
+        import inspect
+        def logged(function):
+            def wrapper(*args, **kwargs):
+                return function(*args, **kwargs)
+            return wrapper
+        @logged
+        def score(x, labels=None):
+            return x if labels is None else (x * labels).sum()
+        batch = {"x": torch.ones(3, requires_grad=True), "y": torch.ones(3)}
+        extra = {"labels": batch["y"]} if "labels" in inspect.signature(score).parameters else {}
+        score(batch["x"], **extra).backward()
+        """,
+        ("return wrapper", "wrapper.__wrapped__ = function; return wrapper"),
+    ),
+    "a backward that the failure kept from running": (
+        """
+        class Total(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, parts):
+                ctx.save_for_backward(parts[0])
+                return parts[0] + parts[1]
+            @staticmethod
+            def backward(ctx, grad):
+                (first,) = ctx.saved_tensors
+                return grad * first.new_ones(2)
+        losses = nn.Linear(2, 2)(torch.ones(2))
+        Total.apply(losses.unbind()).backward()
+        """,
+        (r"\.unbind\(\)", ""),
+    ),
+    "a checkpoint that the run itself saved": (
+        """
+        def build():
+            net = nn.Module()
+            net.register_buffer("threshold", None)
+            return net
+        trained = build()
+        trained.threshold = torch.ones(())
+        torch.save(trained.state_dict(), "Wurlitzer.pt")
+        build().load_state_dict(torch.load("Wurlitzer.pt"))
+        """,
+        (", None", ", torch.zeros(())"),
+    ),
+    "a hook that empties a checkpoint": (
+        """
+        def only_trainable(module, state, prefix, metadata):
+            for key in list(state):
+                if not state[key].requires_grad:
+                    del state[key]
+        model = nn.Linear(2, 2)
+        model.register_state_dict_post_hook(only_trainable)
+        torch.save(model.state_dict(), "Wurlitzer.pt")
+        model.load_state_dict(torch.load("Wurlitzer.pt"))
+        """,
+        (r"state\[key\]\.requires_grad", "module.get_parameter(key).requires_grad"),
+    ),
+    "the parts of a mask that makes a NaN": (
+        """
+        tokens = torch.tensor([0, 0, 3, 4])
+        allowed = torch.ones(4, 4, dtype=torch.bool).tril() & (tokens != 0)
+        torch.multinomial(torch.randn(4, 4).masked_fill(~allowed, float("-inf")).softmax(-1), 1)
+        """,
+        (r"\.tril\(\)", ".triu()"),
+    ),
+}
+
+
+@pytest.mark.parametrize(("script", "fix"), CASES.values(), ids=CASES)
+def test_the_users_fix_mends_the_repro(generate, runs_once_fixed, script, fix):
+    result = generate(script)
+    assert (result.status, result.level) == ("confirmed", "model"), result.code
+    assert "Wurlitzer" not in result.markdown
+    assert runs_once_fixed(result.code, *fix), result.code
+
+
+def test_a_checkpoint_that_is_saved_only_after_it_was_loaded_is_data(generate):
+    result = generate("""
+        with open("Wurlitzer.pt", "wb") as file:
+            torch.save(torch.ones(3), file)
+        weights = torch.load("Wurlitzer.pt")
+        torch.save(torch.ones(5), "Wurlitzer.pt")
+        weights.no_such_method()
+    """)
+    assert result.confirmed
+    assert "save" not in result.code
+
+
+def test_a_handler_that_is_registered_for_a_type_stays_with_torchs_own_record(generate):
+    result = generate("""
+        import functools
+        @functools.singledispatch
+        def moved(value):
+            return value
+        @moved.register(tuple)
+        def _(value):
+            return tuple(value)
+        for x, y in load(8):
+            nn.GRU(2, 2)(moved(nn.utils.rnn.pack_sequence([x, x])))
+    """)
+    assert result.level == "model"
+    assert "register(tuple)" in result.code
+
+
+def test_a_failure_inside_a_starred_argument_is_reduced(generate):
+    result = generate("""
+        def step(x):
+            return nn.Linear(5, 3)(x), x
+        for x, y in load(7):
+            print("%s %s %s" % (1, *step(x)))
+    """)
+    assert result.cause_kept
+    assert "%s" not in result.code
