@@ -122,10 +122,11 @@ class Stripper:
             case cst.Try():
                 return self._try(statement)
             case cst.Assert():
-                return []
+                effects = self._effects(statement)
+                return [*synthesiser.take_prelude(), *effects]
             case cst.Import() | cst.ImportFrom():
                 return [statement]
-        kept = self._simple(statement) or (self._effects(statement) if self._plan.full else [])
+        kept = self._simple(statement) or self._effects(statement)
         prelude = synthesiser.take_prelude()
         for suite in blocks(statement):
             self._block(suite)
@@ -170,9 +171,9 @@ class Stripper:
         return [build.statement("return None")] if isinstance(statement, cst.Return) else []
 
     def _effects(self, node: Node) -> list[Statement]:
-        """Of what goes, the calls that ran the model, as in `print(evaluate(model))`."""
+        """Of what goes from a full draft, the calls that ran the model, as in `print(evaluate(model))`."""
         cutter, found = self._cutter, list[Statement]()
-        for part in operands(node):
+        for part in operands(node) if self._plan.full else ():
             if not cutter.outside.touches_model(part):
                 continue
             if isinstance(part, cst.Call) and cutter.clean(part) and part not in cutter.cut_nodes:
@@ -210,7 +211,8 @@ class Stripper:
             ]
             return self._unwrapped(latest[:1])
         if not taken or (taken == [branches[1]] and not find(statement.test, cst.NamedExpr)):
-            return self._unwrapped(taken)
+            effects = self._effects(statement)
+            return [*(prelude if effects else ()), *effects, *self._unwrapped(taken)]
         if statement.orelse and branches[1] not in taken:
             self._changes[statement.orelse] = None
         self._unwrapped(taken)

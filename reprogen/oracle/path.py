@@ -42,11 +42,7 @@ def suspect_numbers(cause: Cause, trace: Trace) -> list[Step]:
 
 
 def _tensors_held(cause: Cause, trace: Trace) -> set[Step]:
-    if (
-        cause.is_a_check
-        or not cause.is_found
-        or all(isinstance(cure, OneTurn | OneReplica) for cure in cause.cures)
-    ):
+    if cause.is_a_check or cause.is_open or all(isinstance(cure, OneReplica) for cure in cause.cures):
         return set(trace.slice)
     if [type(cure) for cure in cause.cures] == [PlainValues] and OUT_OF_RANGE.search(cause.message):
         scores = (step for step in trace.inputs(trace.failing) if getattr(step.value, "floating", False))

@@ -501,7 +501,8 @@ def test_an_optimizers_state_keeps_its_groups_and_their_keys(generate, runs_once
     script = """
         model = nn.Linear(2, 6)
         groups = [{"params": [model.weight]}, {"params": [model.bias]}]
-        torch.save({"opt": torch.optim.SGD(groups).state_dict()}, "Wurlitzer.pt")
+        with open("Wurlitzer.pt", "wb") as as_by_an_earlier_run:
+            torch.save({"opt": torch.optim.SGD(groups).state_dict()}, as_by_an_earlier_run)
         torch.optim.SGD([model.weight]).load_state_dict(torch.load("Wurlitzer.pt")["opt"])
     """
     fix = r"SGD\(\[model.weight\]\)", 'SGD([{"params": [model.weight]}, {"params": [model.bias]}])'

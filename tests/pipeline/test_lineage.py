@@ -146,6 +146,21 @@ CASES = {
         """,
         (r"state\[key\]\.requires_grad", "module.get_parameter(key).requires_grad"),
     ),
+    "a test that acts, and whose branch never ran": (
+        """
+        model = nn.Linear(2, 1)
+        optimizer = torch.optim.Adam(model.parameters())
+        def go_on():
+            optimizer.param_groups[0].update({"amsgrad": True})
+            return True
+        for x, y in load(4):
+            model(x).sum().backward()
+            optimizer.step()
+            if not go_on():
+                break
+        """,
+        (r"parameters\(\)\)", "parameters(), amsgrad=True)"),
+    ),
     "the parts of a mask that makes a NaN": (
         """
         tokens = torch.tensor([0, 0, 3, 4])
