@@ -46,7 +46,7 @@ class Stripper:
         self._compiled = compiled
         self._since = self._stack.step_start if self._plan.steps.is_single else 0
         self._dropped = set() if self._plan.whole else tail.after_the_failure(self._stack, self._since)
-        self._missed = missed_blocks(self._stack) if self._plan.full else set()
+        self._missed = missed_blocks(self._stack, in_full=self._plan.full)
 
     def draft(self) -> Program:
         """The program with all changes made."""

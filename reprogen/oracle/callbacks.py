@@ -30,17 +30,19 @@ def calling_back(cause: Cause, case: Case) -> Iterator[Node]:
     yield from (call for call, _ in _handing_over(on_the_way, case) if _registers(call, case))
     if any(_registers(call, case) for call, _ in _handing_over(trial.stack[-1:], case)):
         yield from trial.stack[-2:-1]
-    yield from _never_called(cause, case) if cause.is_open else ()
+    yield from _never_called(cause, case)
 
 
 def _never_called(cause: Cause, case: Case) -> Iterator[Node]:
     """A hook's removal, and a custom `backward` that the failing pass will reach once it is mended."""
     program, calls = case.program, case.program.find(cst.Call)
-    if cause.cures and "hook" in program.code:
+    if cause.cures and cause.is_open and "hook" in program.code:
         yield from (call for call in calls if last_name(call) == "remove" and not call.args)
     for cls in program.find(cst.ClassDef) if last_name(case.trial.stack[-1]) == "backward" else ():
         backward = method(cls, "backward")
-        if backward and statements(backward.body) and backward.body not in case.trial.records:
+        is_in_doubt = cause.is_open or cause.lacks_gradient
+        if is_in_doubt and backward and statements(backward.body) and backward.body not in case.trial.records:
+            yield from (each for result in find(cls, cst.Return) for each in find(result, cst.Tuple))
             yield from (backward, *statements(backward.body))
             yield from (call for call in find(cls, cst.Call) if last_name(call) == "save_for_backward")
 

@@ -55,12 +55,14 @@ class Influences:
             yield from map(self._trace.seen, reversed(times)) if times else [Step(write, read.time, _NOWHERE)]
 
     def writes_of_callbacks(self, call: Step) -> Iterator[Step]:
-        """The stores and changes in the user's functions that a library's call ran, such as its hooks."""
+        """Those that the user's functions made to what a library's call gave them, as a hook may."""
         frames = self._events.called(call.time, call.frame) if call.is_seen else ()
-        homes = set(map(self._events.function, frames))
-        for write in dict.fromkeys(write for each in self._writes.values() if homes for write in each):
-            if self._program.enclosing(write, cst.FunctionDef) in homes:
-                yield Step(write, call.time, _NOWHERE)
+        homes = dict.fromkeys(map(self._events.function, frames))
+        given = (
+            param.name for home in homes if isinstance(home, cst.FunctionDef) for param in home.params.params
+        )
+        for place in map(self._place, given):
+            yield from (Step(write, call.time, _NOWHERE) for write in self._writes.get(place, ()))
 
     def spreads(self, step: Step) -> list[Step]:
         """For a parameter, what the call unpacked with `*` or `**`, which gave it a value or failed to."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import libcst as cst
 
-from ..knowledge.torch_api import SETTERS, SIZES, TAKES_ONLY_THE_KIND
+from ..knowledge.torch_api import PLUMBING, SETTERS, SIZES, TAKES_ONLY_THE_KIND
 from ..model import Array, Atom, Container, Object, Tensor, Value, is_model_part, tensors
 from ..syntax.program import Mark
 from ..syntax.tree import Node, last_name
@@ -162,7 +162,9 @@ class Lineage:
             self._keep(*[caller] * is_a_callback)
             yield Lead(trace.at(caller.node.func, caller), None if is_a_callback else _NO_TENSORS)
         effects = trace.effects(step) if isinstance(step.value, Object) else ()
-        yield from (Lead(effect) for effect in effects if last_name(effect.node) != "register_buffer")
+        yield from (
+            Lead(each) for each in effects if last_name(each.node) not in (*PLUMBING, "register_buffer")
+        )
 
     def _keep_an_operation(self, step: Step) -> None:
         self._keep(*[step] * is_an_operation(self._trace, step))

@@ -131,7 +131,7 @@ def _cutting(part: Node, program: Program) -> Iterator[Node]:
             pending += [value for value in values if value and value not in pending]
         elif isinstance(node, cst.Subscript):
             record = program.mark(node).record
-            is_worked_out = any(find(bounds, cst.Name) for bounds in find(node.slice[0], cst.Slice))
+            is_worked_out = any(find(bounds, cst.Name) for bounds in find(node, cst.Slice))
             yield from [node] if is_worked_out and record and len(record.kinds) > 1 else ()
             pending.append(node.value)
         elif not computes(node):

@@ -262,10 +262,33 @@ def test_what_one_side_of_a_check_does_stays(check, anchors):
     assert kept & {"x.exp()", "x.cumsum(0)"} == anchors
 
 
-def test_without_a_cure_the_operations_that_shape_the_values_stay():
-    found = found_in("x = torch.rand(9)\ny = x.clone().cumsum(dim=0)\nassert y.max() < 0")
-    kept = [code_of(node) for site in found.cause.anchors for node in site.nodes(found.program)]
-    assert (found.cause.is_a_check, kept[-2:]) == (False, ["x.clone().cumsum(dim = 0)", "0"])
+@pytest.mark.parametrize(
+    ("code", "anchors"),
+    [
+        (
+            "y = torch.rand(9).cumsum(dim=0)\nassert y.max() < 0",
+            ["torch.rand(9).cumsum(dim = 0)", "dim = 0", "torch.rand(9)"],
+        ),
+        # Weights hide the values that came before them.
+        (
+            "y = nn.Linear(2, 2)(torch.ones(2).exp()).abs()\nassert y.max() < -99",
+            ["nn.Linear(2, 2)(torch.ones(2).exp()).abs()"],
+        ),
+        # A test of a count says nothing; one of data does.
+        (
+            "seen = {}\nfor i in range(2):\n    if i > 0:\n        if torch.ones(1).any():\n"
+            "            seen['a'] = i\nseen['b']",
+            ["seen['a'] = i", "torch.ones(1).any()"],
+        ),
+    ],
+)
+def test_without_a_cure_the_operations_of_the_lineage_stay(code, anchors):
+    draft = program(code)
+    draft.marks.update({node: Mark(line=1) for node in draft.parent})
+    oracle = POOL.oracle(draft)
+    cause = located(oracle.once(draft), oracle).cause
+    assert cause.is_open
+    assert [code_of(node).strip() for site in cause.anchors for node in site.nodes(draft)] == anchors
 
 
 LAYERS = "stack = nn.Sequential(nn.ReLU(), nn.LayerNorm(3), nn.Linear(3, 5))\n"

@@ -120,6 +120,37 @@ CASES = {
         """,
         (r"\.unbind\(\)", ""),
     ),
+    "a second break in the graph, beside a frozen layer": (
+        """
+        class Gate(torch.autograd.Function):
+            @staticmethod
+            def forward(ctx, scores):
+                mask, best = scores.sign(), scores.argmax()
+                ctx.mark_non_differentiable(mask, best)
+                return mask, best
+            @staticmethod
+            def backward(ctx, grad, unused):
+                return grad
+        scores, head = nn.Parameter(torch.ones(2)), nn.Linear(2, 1)
+        head.requires_grad_(False)
+        mask, best = Gate.apply(scores)
+        head(mask).sum().backward()
+        """,
+        (r"differentiable\(mask, ", "differentiable("),
+    ),
+    "a window whose start is negative, on a later axis": (
+        """
+        class Windows(torch.utils.data.Dataset):
+            def __len__(self):
+                return 4
+            def __getitem__(self, i):
+                start = 3 - 2 * i
+                return torch.ones(2, 20)[:, start : start + 6]
+        for windows in torch.utils.data.DataLoader(Windows(), 4):
+            pass
+        """,
+        ("start = (.*)", r"start = max(0, \1)"),
+    ),
     "a checkpoint that the run itself saved": (
         """
         def build():
