@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import libcst as cst
 
 from ..knowledge.torch_api import PLUMBING, SETTERS, SIZES, TAKES_ONLY_THE_KIND
-from ..model import Array, Atom, Container, Object, Tensor, Value, is_model_part, tensors
+from ..model import Array, Atom, Container, Definition, Object, Tensor, Value, is_model_part, tensors
 from ..syntax.program import Mark
 from ..syntax.tree import Node, last_name
 from .fault import OF_VALUES, FaultProperty, traits_of
@@ -51,6 +51,7 @@ class Lineage:
         self._fault, self._is_wide, self._influences = fault, is_wide, Influences(case.trace, fault)
         self.operations: dict[Node, Step] = {}
         self.marks: set[Mark] = set()  # of all that it passes, stand-ins too
+        self._builders: dict[Definition, Step] = {}
         pending, seen, visits = list(leads), set[Lead](), Counter[object]()
         for _ in range(depth):
             further: list[Lead] = []
@@ -89,11 +90,23 @@ class Lineage:
             self._keep(*spreads if step.value == Atom(None) else ())
             yield from (replace(lead, step=spread) for spread in spreads)
         elif calls_own_code(trace, step):
-            yield from [Lead(trace.parts(step)[0], _NO_TENSORS)] if self._is_wide else ()
+            yield from self._called(step) if self._is_wide else ()
         elif source is step or isinstance(step.node, cst.Call):
             yield from self._operands(lead)
         elif isinstance(step.node, cst.Attribute | cst.Subscript):
             yield from (replace(lead, step=part) for part in trace.parts(step)[:1] if not tensors(part.value))
+
+    def _called(self, call: Step) -> Iterator[Lead]:
+        """Two models that one function built must stay alike, so both calls stay."""
+        callee = self._trace.parts(call)[0]
+        if (
+            isinstance(callee.value, Definition)
+            and callee.value.form == "function"
+            and is_model_part(call.value)
+        ):
+            first = self._builders.setdefault(callee.value, call)
+            self._keep(*(first, call) if first.node is not call.node and not tensors(call.value) else ())
+        yield Lead(callee, _NO_TENSORS)
 
     def _written(self, read: Lead) -> Iterator[Lead]:
         """A write that did not give the read its value is kept for what it may have been meant to do."""
@@ -159,7 +172,7 @@ class Lineage:
         if caller and isinstance(caller.node, cst.Call):
             is_a_callback = last_name(getattr(trace.events.function(step.frame), "name", None)) not in _USUAL
             is_a_callback = is_a_callback and not calls_own_code(trace, caller, as_a_stack=False)
-            self._keep(*[caller] * is_a_callback)
+            self._keep(*[caller] * (is_a_callback and caller.is_seen))  # `callbacks` judges the open ones
             yield Lead(trace.at(caller.node.func, caller), None if is_a_callback else _NO_TENSORS)
         effects = trace.effects(step) if isinstance(step.value, Object) else ()
         yield from (

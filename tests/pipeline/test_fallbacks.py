@@ -254,7 +254,7 @@ def test_a_weight_that_went_wrong_is_planted(generate, tmp_path):
     """
     result = generate(script)
     assert (result.status, result.level) == ("confirmed", "model")
-    assert "model.scale.data = torch.full((1,), -0.12)" in result.code
+    assert "scale.data = torch.full((1,), -0.12)" in result.code
 
 
 # Each fails only on its own values.

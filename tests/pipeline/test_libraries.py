@@ -35,7 +35,7 @@ NET = "def net(n=3): return nn.Sequential(*[nn.BatchNorm1d(4) for _ in range(14)
     ids=["another size", "a prefix", "a whole checkpoint"],
 )
 def test_a_checkpoint_is_rebuilt_without_its_weights(generate, runs_once_fixed, state, fix):
-    script = f"torch.save({state}, 'Wurlitzer.pt')\n"
+    script = f"with open('Wurlitzer.pt', 'wb') as earlier:\n    torch.save({state}, earlier)\n"
     script += "model = net()\nmodel.load_state_dict(torch.load('Wurlitzer.pt'))"
     result = generate(NET + script)
     assert (result.status, result.level) == ("confirmed", "model")

@@ -49,7 +49,7 @@ CASES = {
                 weights = model.state_dict()
         model.load_state_dict(weights)
         """,
-        (r'float\("inf"\)', "0.0"),
+        (r'float\("inf"\)', "-9.0"),
     ),
     "a filter that drops too much": (
         """
@@ -163,6 +163,15 @@ CASES = {
         build().load_state_dict(torch.load("Wurlitzer.pt"))
         """,
         (", None", ", torch.zeros(())"),
+    ),
+    "a checkpoint and a model from one builder": (
+        """
+        def net():
+            return nn.Sequential(*[nn.BatchNorm1d(4) for _ in range(5)], nn.Linear(4, 3))
+        torch.save({"epoch": 1, "model": net().state_dict()}, "Wurlitzer.pt")
+        net().load_state_dict(torch.load("Wurlitzer.pt"))
+        """,
+        (r"getvalue\(\)\)\)", 'getvalue()))["model"]'),
     ),
     "a hook that empties a checkpoint": (
         """
