@@ -14,7 +14,7 @@ from ..oracle.fault import OF_VALUES, FaultProperty
 from ..oracle.kinds import kind_of
 from ..oracle.kinds.device_assert import is_late
 from ..oracle.kinds.no_engine import NoEngine
-from ..oracle.makers import lost_makers
+from ..oracle.makers import disagree, lost_makers
 from ..oracle.replaced import computed_outside
 from ..result import Experiment
 from ..syntax.program import Program
@@ -64,7 +64,7 @@ def findings(
         found, matters = [], ()
     is_whole = not (plan.partial or plan.file or source.marks.has_guesses)
     is_whole = is_whole and cause.is_found and computed_outside(cause, source) is None
-    is_whole = is_whole and not lost_makers(cause, repro.program, source)
+    is_whole = is_whole and not (lost_makers(cause, repro.program, source) or disagree(cause, repro.program))
     if cause.fault in OF_VALUES:  # whatever spoils a value needs a second turn to show
         is_whole = is_whole and not all(isinstance(cure, OneTurn) for cure in cause.cures)
     at_the_cause = (proof.cured for proof in found if is_whole and not proof.cure.is_symptom)

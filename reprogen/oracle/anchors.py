@@ -56,8 +56,12 @@ def with_its_path(cause: Cause, case: Case) -> Cause:
     path = {program.mark(step.node) for step, source in trace.sources.items() if source in steps}
     path |= {program.mark(call.node) for call in _returning(trace, held)}
     stand_ins = [*(program.mark(step.node) for step in held if is_input(trace, step)), *numbers]
-    anchors = _anchors(cause, case, trace, sides)
-    if lineage := lineage_of(cause, case, trace):
+    lineage = lineage_of(cause, case, trace)
+    anchors = [
+        *_anchors(cause, case, trace, sides),
+        *calling_back(cause, case, lineage.marks if lineage else set()),
+    ]
+    if lineage:
         anchors += suspected(cause, lineage, trace)
         stand_ins = [mark for mark in stand_ins if cause.is_found or mark in lineage.marks]
         suspects = {program.mark(node) for node in anchors if node in lineage.operations and cause.is_open}
@@ -97,7 +101,7 @@ def _returning(trace: Trace, steps: set[Step]) -> Iterator[Step]:
 def _anchors(cause: Cause, case: Case, trace: Trace, sides: list[Step]) -> list[Node]:
     anchors = list(_chained(cause, case) if is_at_a_call(cause) else _picked_layers(case))
     anchors += _of_one_side(case, trace, sides) if cause.is_a_check else ()
-    anchors += [*calling_back(cause, case), *_working_out(cause, case, trace)]
+    anchors += _working_out(cause, case, trace)
     return [*anchors, *_failing_to_move(cause, case), *_quoted(case), *_spoiling(case), *_meant(cause, case)]
 
 

@@ -1,36 +1,48 @@
 """Find the library calls by which the user's functions get on the way to a failure."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 import libcst as cst
 
 from ..model import Definition, Object, is_model_part
-from ..syntax.program import Program
+from ..syntax.program import Mark, Program
 from ..syntax.tree import Node, find, last_name, method, statements
 from .cause import Cause
 from .suspects import Case
 
 
-def calling_back(cause: Cause, case: Case) -> Iterator[Node]:
+def calling_back(cause: Cause, case: Case, passed: Set[Mark]) -> Iterator[Node]:
     """The library calls that were handed a function on the way, such as a hook's registration.
 
     When the library calls it, with what, and what it does with the result, is part of the fault.
     A loader and other libraries' wrappers count only around the cause; torch's, which call it at once, never.
+    The way also has the nodes that the lineage `passed`.
     """
     program, trial = case.program, case.trial
     on_the_way = [*trial.stack[-1:], *(step.node for step in case.steps)]
+    on_the_way += [node for node in program.parent if program.marks.get(node) in passed]
     places = [node for cure in cause.cures[:1] for node in cure.nodes(program)] or trial.stack[-1:]
     if not cause.is_found:  # it may be in any function on the way, or in how a library calls the model
         places += on_the_way
         calls = (node for node in trial.stack[:-1] if isinstance(node, cst.Call))
         yield from (call for call in calls if _takes_the_model(call, case))
+        yield from _stored_in_a_library(trial.stack[-1], program)
     for call, package in _handing_over(places, case):
         yield from [call] if package != "torch" or isinstance(trial.value(call), Object) else ()
     yield from (call for call, _ in _handing_over(on_the_way, case) if _registers(call, case))
     if any(_registers(call, case) for call, _ in _handing_over(trial.stack[-1:], case)):
         yield from trial.stack[-2:-1]
     yield from _never_called(cause, case)
+
+
+def _stored_in_a_library(failing: Node, program: Program) -> Iterator[Node]:
+    """The assignments that put the failing function into a library's table, or in the place of its own."""
+    name = last_name(getattr(home_of(failing, program), "name", None))
+    for store in program.find(cst.Assign) if name else ():
+        target = store.targets[0].target
+        if last_name(store.value) == name and program.scopes.path(find(target, cst.Name)[0]):
+            yield store
 
 
 def _never_called(cause: Cause, case: Case) -> Iterator[Node]:

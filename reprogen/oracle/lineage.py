@@ -138,7 +138,7 @@ class Lineage:
             # The floats that go into an object or an effect are seldom what is wrong with it.
             skips_floats = lead.traits is None and self._fault not in OF_VALUES
             for part in given_to(trace, step):
-                if not (skips_floats and isinstance(step.value, Object | None) and _has_floats(part.value)):
+                if not (skips_floats and isinstance(step.value, Object | None) and _is_of_floats(part.value)):
                     yield replace(lead, step=part)
 
     def _with_traits(self, step: Step, traits: frozenset[object]) -> Iterator[Lead]:
@@ -193,6 +193,10 @@ class Lineage:
 
 def _is_a_list_of_layers(value: Value | None) -> bool:
     return isinstance(value, Container) and is_model_part(value) and not tensors(value)
+
+
+def _is_of_floats(value: Value | None) -> bool:
+    return isinstance(value, Tensor) and value.floating
 
 
 def _has_floats(value: Value | None) -> bool:

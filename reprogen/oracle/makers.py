@@ -14,8 +14,10 @@ from ..syntax.calls import receiver
 from ..syntax.program import Mark, Program
 from ..syntax.tree import Comprehension, Node, dotted, find, last_name, operands, walk
 from .cause import Cause
+from .cures import Resized
 from .fault import FaultProperty
 from .lineage import fits
+from .messages import clashing_sizes
 from .path import changes_data
 from .replaced import Source, computations, computes
 
@@ -36,10 +38,9 @@ def lost_makers(cause: Cause, draft: Program, original: Program) -> set[Mark]:
             continue
         parts = _parts_like(tensor, place, original)
         if cause.fault is FaultProperty.SHAPE:
-            makers += [
-                *_joining(tensor, original),
-                *(cut for part in parts for cut in _cutting(part, original)),
-            ]
+            of_a_sample = _resizes_a_sample(cause, tensor)
+            makers += _joining(tensor, original)
+            makers += [cut for part in parts for cut in _cutting(part, original, if_steady=of_a_sample)]
         else:
             behind = [each for part in parts for each in source.behind(part)]
             computed = (node for each in behind if source.is_computed(each) for node in walk(each))
@@ -72,7 +73,8 @@ def _parts_like(batch: Tensor, name: Node | None, program: Program) -> list[Node
         parts = _parts(sample, program)
         is_in_order = not isinstance(sample, cst.Dict) and len(parts) == len(names) and name in names
         found += [parts[names.index(name)]] if is_in_order else parts
-    return [part for part in found if fits(program.recorded(part), batch)]
+    values = {part: program.recorded(part) for part in found}  # a loader's workers record nothing
+    return [part for part, value in values.items() if value is None or fits(value, batch)]
 
 
 def _parts(sample: Node, program: Program) -> list[Node]:
@@ -121,8 +123,28 @@ def _joining(batch: Tensor, program: Program) -> Iterator[Node]:
         yield from [node] if made == batch and getattr(made, "statistics", None) == batch.statistics else ()
 
 
-def _cutting(part: Node, program: Program) -> Iterator[Node]:
-    """The slices behind it whose bounds are worked out, and which gave samples of several sizes."""
+def _resizes_a_sample(cause: Cause, batch: Tensor) -> bool:
+    """Whether the first cure gives that input another size on a later axis than the batch's."""
+    shapes = cause.cures[0].shapes if cause.cures and isinstance(cause.cures[0], Resized) else {}
+    return any(site.mark.stands_for is batch and new[1:] != batch.shape[1:] for site, new in shapes.items())
+
+
+def disagree(cause: Cause, draft: Program) -> bool:
+    """Whether one input has one size of a clash and another has the other, and only their shapes cure it.
+
+    Then the fault lies in whatever made the two.
+    """
+    sizes = set(clashing_sizes(cause.message))
+    inputs = (
+        mark.stands_for for mark in map(draft.mark, draft.parent) if mark.stands_for and not mark.computed
+    )
+    had = {frozenset(sizes.intersection(tensor.shape)) for tensor in inputs if not tensor.parameter}
+    is_resized = all(isinstance(cure, Resized) for cure in cause.cures)
+    return is_resized and len(sizes) == 2 and all(frozenset([size]) in had for size in sizes)
+
+
+def _cutting(part: Node, program: Program, *, if_steady: bool = False) -> Iterator[Node]:
+    """The slices behind it with bounds that are worked out, if their sizes varied or, `if_steady`, not."""
     pending = [part]
     for node in pending:
         variable = program.scopes.variable.get(node)
@@ -132,7 +154,7 @@ def _cutting(part: Node, program: Program) -> Iterator[Node]:
         elif isinstance(node, cst.Subscript):
             record = program.mark(node).record
             is_worked_out = any(find(bounds, cst.Name) for bounds in find(node, cst.Slice))
-            yield from [node] if is_worked_out and record and len(record.kinds) > 1 else ()
+            yield from [node] if is_worked_out and (if_steady or (record and len(record.kinds) > 1)) else ()
             pending.append(node.value)
         elif not computes(node):
             pending += operands(node)

@@ -257,3 +257,38 @@ def test_a_failure_inside_a_starred_argument_is_reduced(generate):
     """)
     assert result.cause_kept
     assert "%s" not in result.code
+
+
+REGISTRATIONS = {
+    "a hook that collects in another order than its readers expect": (
+        """
+        body, maps = nn.Sequential(nn.Linear(2, 3), nn.Linear(3, 5)), []
+        def keep(module, inputs, output):
+            maps.append(output)
+        for layer in body:
+            layer.register_forward_hook(keep)
+        body(torch.ones(7, 2))
+        for width, feature in zip((5, 3), maps):
+            nn.Linear(width, 1)(feature)
+        """,
+        "register_forward_hook(keep)",
+    ),
+    "a function that is put into torch's own table": (
+        """
+        from torch.utils.data._utils.collate import default_collate_fn_map
+        def pad(batch, *, collate_fn_map=None):
+            return nn.utils.rnn.pad_sequence(batch)
+        default_collate_fn_map[torch.Tensor] = pad
+        for batch in torch.utils.data.DataLoader([torch.ones(()), torch.ones(())], 2):
+            pass
+        """,
+        "default_collate_fn_map[torch.Tensor] = pad",
+    ),
+}
+
+
+@pytest.mark.parametrize(("script", "line"), REGISTRATIONS.values(), ids=REGISTRATIONS)
+def test_what_puts_a_function_on_the_way_stays(generate, script, line):
+    result = generate(script)
+    assert result.confirmed
+    assert line in result.code

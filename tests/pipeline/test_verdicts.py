@@ -206,6 +206,8 @@ def test_a_repro_must_show_something(tmp_path, bare, script, status, level):
         ("for x, y in load(7):\n    nn.Linear(2, 3)(x).no_such_method()", False),
         # Only a cure of the symptom does.
         ("for x, y in load(7):\n    nn.BCELoss()(x.abs() + 2, torch.ones_like(x))", False),
+        # Two inputs disagree, so the fault lies in what made them.
+        ("a, b = (torch.tensor(list(t)) for t in (open(__file__, 'rb').read(9), b'1' * 11))\na + b", False),
         # The fault comes with data that the run itself has stored, so the store is drafted too.
         (
             "class Buffer:\n    def add(self, x):\n        self.x = x\n"
