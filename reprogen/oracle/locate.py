@@ -65,6 +65,7 @@ class _Search:
         self.trace = self._oracle.trace(self._trial) if self._has_time() else None
         case = Case(self._trial, self.trace, kind.fault or (FaultProperty.VALUES if cures else None))
         case.quoted = [size for size in case.quoted if size not in self._oracle.target.left_open(case.error)]
+        cures = [replace(cure, is_symptom=_evens_out_samples(cure, case)) for cure in cures]
         for tier in TIERS:
             cures = cures or self._cures(case, tier)
         cures = self._with_rivals(cures, case) if cures else []
@@ -161,6 +162,17 @@ class _Search:
 
     def _has_time(self) -> bool:
         return time.monotonic() + self._trial.outcome.seconds < self._deadline
+
+
+def _evens_out_samples(cure: Cure, case: Case) -> bool:
+    """Whether it makes samples alike, and the failing call gets only what the user's code made of them.
+
+    Any slip in their order or their lengths would then go unseen.
+    """
+    marks = map(case.program.mark, cure.nodes(case.program))
+    are_samples = all(mark.planted and not mark.plants_in for mark in marks)
+    is_direct = any(step.node in case.inputs for step in case.operands)
+    return are_samples and len(case.quoted) > 1 and bool(case.operands) and not is_direct
 
 
 def _distinct(cures: list[Cure], trial: Trial) -> list[Cure]:

@@ -292,3 +292,21 @@ def test_what_puts_a_function_on_the_way_stays(generate, script, line):
     result = generate(script)
     assert result.confirmed
     assert line in result.code
+
+
+def test_to_make_the_samples_alike_is_no_proof_where_code_reorders_them(generate):
+    script = """
+        def check(trips):
+            order = torch.tensor([len(trip) for trip in trips]).argsort(descending=True).tolist()
+            ranked = [trips[i].sum(1) for i in order]
+            return [found - trip.mean(1) for found, trip in zip([ranked[i] for i in order], trips)]
+        check([torch.ones(int(n), 2) for n in open("lengths.txt").read().split()])
+    """
+    result = generate(script, {"lengths.txt": "9 7 12 5"})
+    assert (result.status, result.cause_kept) == ("confirmed", False), result.code
+
+
+def test_a_separator_is_not_blanked(generate):
+    result = generate("assert torch.ones(3).shape[0] > len('a:b'.split(':')) + 5")
+    assert '.split("")' not in result.code
+    assert '.split(":")' in result.code

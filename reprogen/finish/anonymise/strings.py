@@ -18,6 +18,7 @@ from .vocabulary import Vocabulary, asks_by_name
 _Text = cst.SimpleString | cst.FormattedString
 _WORD = re.compile(r"[^\W\d][\w.-]{0,39}")
 _FIELD = re.compile(r"\{\w*(?:![rs])?(?::[\d.<>^,]*[defgs%]?)?\}|%[-\d.]*[defgirs]")  # of a template
+_SEPARATOR = re.compile(r"[ ,:;|=-]")
 _PREFIX = re.compile(r"(\w+\.)+")
 _TAKES_A_PATTERN = re.compile(r"(?i)einsum|rearrange|reduce|repeat")
 # What layers are called everywhere, so that a name made of these says nothing of its owner.
@@ -103,7 +104,7 @@ def _may_stay(program: Program, node: _Text, vocabulary: Vocabulary) -> bool:
     if isinstance(node, cst.FormattedString):
         return all(is_torch_word(f"{part.value}0") for part in _words_of(node))  # as in f"cuda:{rank}"
     text = node.raw_value
-    if _WORD.fullmatch(text) and _is_customary(text):
+    if _SEPARATOR.fullmatch(text) or (_WORD.fullmatch(text) and _is_customary(text)):
         return True
     if isinstance(parent, cst.Arg) and not parent.keyword:
         if "->" in text and _TAKES_A_PATTERN.fullmatch(last_name(program.parent[parent])):
