@@ -69,7 +69,7 @@ def with_its_cause(
 def _may_break_a_rule(cause: Cause) -> bool:
     """Without a control, nothing would show that a stand-in's values are a second bug."""
     facts = (mark.stands_for.statistics for mark in cause.inputs if mark.stands_for and not mark.rule)
-    return not cause.is_found and any(each and each.patterns for each in facts)
+    return cause.is_open and not cause.is_found and any(each and each.patterns for each in facts)
 
 
 def _with_anchors(repro: Reproduction, sites: Iterable[Site]) -> Reproduction:

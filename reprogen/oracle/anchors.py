@@ -64,7 +64,7 @@ def with_its_path(cause: Cause, case: Case) -> Cause:
     if lineage:
         anchors += suspected(cause, lineage, trace)
         stand_ins = [mark for mark in stand_ins if cause.is_found or mark in lineage.marks]
-        suspects = {program.mark(node) for node in anchors if node in lineage.operations and cause.is_open}
+        suspects = {program.mark(node) for node in anchors if node in lineage.operations and lineage.is_wide}
         cause = replace(cause, suspects=suspects)
     return replace(
         cause,

@@ -48,7 +48,7 @@ class Lineage:
         """
         assert case.trace
         self._case, self._trace, self._program = case, case.trace, case.trace.program
-        self._fault, self._is_wide, self._influences = fault, is_wide, Influences(case.trace, fault)
+        self._fault, self.is_wide, self._influences = fault, is_wide, Influences(case.trace, fault)
         self.operations: dict[Node, Step] = {}
         self.marks: set[Mark] = set()  # of all that it passes, stand-ins too
         self._builders: dict[Definition, Step] = {}
@@ -90,7 +90,7 @@ class Lineage:
             self._keep(*spreads if step.value == Atom(None) else ())
             yield from (replace(lead, step=spread) for spread in spreads)
         elif calls_own_code(trace, step):
-            yield from self._called(step) if self._is_wide else ()
+            yield from self._called(step) if self.is_wide else ()
         elif source is step or isinstance(step.node, cst.Call):
             yield from self._operands(lead)
         elif isinstance(step.node, cst.Attribute | cst.Subscript):
@@ -116,14 +116,14 @@ class Lineage:
             is_stray = not (given and self._program.statement_of(given.node) is write.node)
             if is_stray and (not isinstance(write.node, cst.Call) or last_name(write.node) in SETTERS):
                 self._keep(write)
-            elif is_stray and self._is_wide:
+            elif is_stray and self.is_wide:
                 self._keep_an_operation(write)
             yield from self._deciding(write) if is_stray else ()
             yield from [replace(read, step=write)] if write.is_seen and value else ()
 
     def _operands(self, lead: Lead) -> Iterator[Lead]:
         trace, step, name = self._trace, lead.step, last_name(lead.step.node)
-        for write in self._influences.writes_of_callbacks(step) if self._is_wide else ():
+        for write in self._influences.writes_of_callbacks(step) if self.is_wide else ():
             self._keep(write)
             yield from self._deciding(write)
         reads_a_kind = TAKES_ONLY_THE_KIND.fullmatch(name) or (name in SIZES and not tensors(step.value))
@@ -133,7 +133,7 @@ class Lineage:
         elif lead.traits is not None and (isinstance(step.value, Tensor) or step is trace.failing):
             yield from self._with_traits(step, lead.traits)
         elif not is_learnt(trace, step):
-            if lead.traits is None or (self._is_wide and not is_model_part(step.value)):
+            if lead.traits is None or (self.is_wide and not is_model_part(step.value)):
                 self._keep_an_operation(step)
             # The floats that go into an object or an effect are seldom what is wrong with it.
             skips_floats = lead.traits is None and self._fault not in OF_VALUES
@@ -150,18 +150,18 @@ class Lineage:
         made = traits & own - before
         is_suspect = made or step is trace.failing or (is_of_shapes and is_a_slice(step.node))
         is_worked_out = is_of_shapes and made - numbers_given(trace, step)
-        if is_suspect and (self._is_wide or is_a_slice(step.node)):
+        if is_suspect and (self.is_wide or is_a_slice(step.node)):
             self._keep_an_operation(step)
         for part in given_to(trace, step):
             if tensors(part.value) or isinstance(part.value, Array):
                 yield Lead(part, traits & own | (before - own if is_worked_out else _NO_TENSORS))
                 yield from [Lead(part)] if is_worked_out and not _has_floats(part.value) else ()
-            elif is_suspect and (self._is_wide or getattr(part.value, "value", None) in traits):
+            elif is_suspect and (self.is_wide or getattr(part.value, "value", None) in traits):
                 yield Lead(part)
 
     def _deciding(self, step: Step) -> Iterator[Lead]:
         """The tests on its way, what was called to get there, and what was done to its object."""
-        if not self._is_wide:
+        if not self.is_wide:
             return
         trace, tests = self._trace, self._influences.tests(step)
         self._keep(*tests)

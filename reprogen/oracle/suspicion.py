@@ -22,6 +22,7 @@ from .trace import Trace
 from .trial import Trial
 
 _NEAREST = 16
+_MAX_STATEMENTS = 120  # in a longer program, most tests and numbers on the way are a library's options
 _DEPTH = 6  # operations on any one way back
 
 
@@ -30,13 +31,14 @@ def lineage_of(cause: Cause, case: Case, trace: Trace, depth: int = _DEPTH) -> L
     is_shown = (is_at_a_call(cause) and not changes_data(cause.cures[0])) or reshapes(cause)
     if not cause.is_open and (is_shown or cause.is_a_check):
         return None
-    return Lineage(case, cause.fault, _leads(cause, case, trace), depth, is_wide=cause.is_open)
+    is_wide = cause.is_open and len(case.program.statements) <= _MAX_STATEMENTS
+    return Lineage(case, cause.fault, _leads(cause, case, trace), depth, is_wide=is_wide)
 
 
 def suspected(cause: Cause, lineage: Lineage, trace: Trace) -> Iterator[Node]:
     """Its nearest operations, and their options."""
-    found, is_wide, is_of_values = lineage.operations, cause.is_open, cause.fault in OF_VALUES
-    if is_of_values and not is_wide and changes_data(cause.cures[0]):
+    found, is_wide, is_of_values = lineage.operations, lineage.is_wide, cause.fault in OF_VALUES
+    if is_of_values and not cause.is_open and changes_data(cause.cures[0]):
         changed = trace.ahead(set(steps_of(cause.cures[0], trace)))
         found = {node: step for node, step in found.items() if step in changed}
     for node in [node for node in found if node is not trace.failing.node][:_NEAREST]:
