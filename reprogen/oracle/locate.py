@@ -74,7 +74,7 @@ class _Search:
             and case.fault is not FaultProperty.VALUES
             and not any(isinstance(c, OneTurn) for c in cures)
         ):
-            cures = [*cures[: _MAX_CURES - 1], *self._cures(case, [calls.later_turns])[:1]]
+            cures = [*cures[: _MAX_CURES - 1], *self._cures(case, [calls.later_steps])[:1]]
         fault = kind.fault or (cures[0].fault if cures else case.fault)
         return with_its_path(Cause(fault, case.message, tuple(cures[:_MAX_CURES])), case)
 

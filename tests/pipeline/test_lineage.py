@@ -310,3 +310,17 @@ def test_a_separator_is_not_blanked(generate):
     result = generate("assert torch.ones(3).shape[0] > len('a:b'.split(':')) + 5")
     assert '.split("")' not in result.code
     assert '.split(":")' in result.code
+
+
+def test_a_loop_inside_the_model_is_no_sign_of_state(generate):
+    result = generate("""
+        class Steps(nn.Module):
+            def forward(self, x):
+                prior = torch.ones(5, 2)
+                for _ in range(2):
+                    prior = (x * prior).swapaxes(0, 1)
+                return prior
+        Steps()(torch.ones(5, 2))
+    """)
+    assert result.cause_kept
+    assert not any("one turn" in each.text for each in result.what_matters)

@@ -135,6 +135,15 @@ def later_turns(case: Case) -> Iterator[Cure]:
             yield OneTurn(case.site(loop), fault=case.fault)
 
 
+def later_steps(case: Case) -> Iterator[Cure]:
+    """Those of `later_turns` that are outside the model, whose own loops go over layers."""
+    for cure in later_turns(case):
+        home = case.program.enclosing(cure.nodes(case.program)[0], cst.FunctionDef)
+        owners = (case.trial.value(param.name) for param in (home.params.params[:1] if home else ()))
+        if not (case.program.class_of(home) and any(map(is_model_part, owners))):
+            yield cure
+
+
 def effects(case: Case) -> Iterator[Cure]:
     """Leave out a statement that changes the model or its graph, the latest first."""
     trial = case.trial
