@@ -28,11 +28,6 @@ def numbers_given(calls: Iterable[Step], trace: Trace) -> list[Step]:
     return found[start:]
 
 
-def atoms_of(steps: Iterable[Step]) -> set[object]:
-    """The numbers and other plain values that these steps yielded."""
-    return {step.value.value for step in steps if isinstance(step.value, Atom)}
-
-
 def moving(numbers: list[Step], trace: Trace) -> set[Step]:
     """Of those, the ones that add up turn by turn or are read from data, with the steps behind that data."""
     counts = Counter(step.node for step in numbers)

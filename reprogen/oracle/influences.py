@@ -36,17 +36,17 @@ class Influences:
 
     def __init__(self, trace: Trace, fault: FaultProperty) -> None:
         self._trace, self._events, self._program, self._fault = trace, trace.events, trace.program, fault
-        self._count: dict[Node, bool] = {}
+        self._matters: dict[Node, bool] = {}
 
     def tests(self, step: Step) -> list[Step]:
         """Those in its function that led to it or chose its value, but for tests of settings and counts."""
         tests = [
             self._run_of(test, step) for test in self._conditions(step.node) if not self._only_times_it(test)
         ]
-        for test in (test for test in tests if test.node not in self._count):
+        for test in (test for test in tests if test.node not in self._matters):
             is_a_filter = isinstance(self._program.parent[test.node], cst.CompIf)
-            self._count[test.node] = is_a_filter or self._is_computed(test)
-        return [test for test in tests if self._count[test.node]]
+            self._matters[test.node] = is_a_filter or self._is_computed(test)
+        return [test for test in tests if self._matters[test.node]]
 
     def writes(self, read: Step) -> Iterator[Step]:
         """The stores and changes to the places that it reads, whether they ran or not."""
@@ -90,15 +90,14 @@ class Influences:
 
     def _only_times_it(self, test: Node) -> bool:
         """Whether it leads to the failing line and reads none of its variables, as `loss < best` may."""
-        variable, failing = (
-            self._program.scopes.variable,
-            self._program.statement_of(self._trace.failing.node),
-        )
+        branch, variable = self._program.parent[test], self._program.scopes.variable
+        if not (isinstance(branch, cst.If) and branch in self._events.open):
+            return False
+        failing = self._program.statement_of(self._trace.failing.node)
         tested, used = (
             {variable.get(name) for name in find(node, cst.Name)} - {None} for node in (test, failing)
         )
-        branch = self._program.parent[test]
-        return isinstance(branch, cst.If) and branch in self._events.open and tested.isdisjoint(used)
+        return tested.isdisjoint(used)
 
     def _run_of(self, test: Node, step: Step) -> Step:
         times = self._events.times(test) if step.frame == _NOWHERE else ()

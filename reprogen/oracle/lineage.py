@@ -17,7 +17,7 @@ from ..syntax.tree import Node, last_name
 from .fault import OF_VALUES, FaultProperty, traits_of
 from .influences import Influences
 from .operations import calls_own_code, given_to, is_a_slice, is_an_operation, is_learnt
-from .origins import numbers_given
+from .origins import sizes_stated
 from .steps import Step
 from .suspects import Case
 
@@ -87,7 +87,8 @@ class Lineage:
             batch = step.value if isinstance(step.value, Tensor) and lead.traits is None else None
             yield from (Lead(part, lead.traits, batch) for part in given_to(trace, step))
         elif spreads := self._influences.spreads(step):
-            self._keep(*spreads if step.value == Atom(None) else ())
+            if step.value == Atom(None):
+                self._keep(*spreads)
             yield from (replace(lead, step=spread) for spread in spreads)
         elif calls_own_code(trace, step):
             yield from self._called(step) if self.is_wide else ()
@@ -105,7 +106,8 @@ class Lineage:
             and is_model_part(call.value)
         ):
             first = self._builders.setdefault(callee.value, call)
-            self._keep(*(first, call) if first.node is not call.node and not tensors(call.value) else ())
+            if first.node is not call.node and not tensors(call.value):
+                self._keep(first, call)
         yield Lead(callee, _NO_TENSORS)
 
     def _written(self, read: Lead) -> Iterator[Lead]:
@@ -149,7 +151,7 @@ class Lineage:
         own = traits_of(step.value, self._fault) if step is not trace.failing else traits
         made = traits & own - before
         is_suspect = made or step is trace.failing or (is_of_shapes and is_a_slice(step.node))
-        is_worked_out = is_of_shapes and made - numbers_given(trace, step)
+        is_worked_out = is_of_shapes and made - sizes_stated(trace, step)
         if is_suspect and (self.is_wide or is_a_slice(step.node)):
             self._keep_an_operation(step)
         for part in given_to(trace, step):
@@ -172,7 +174,8 @@ class Lineage:
         if caller and isinstance(caller.node, cst.Call):
             is_a_callback = last_name(getattr(trace.events.function(step.frame), "name", None)) not in _USUAL
             is_a_callback = is_a_callback and not calls_own_code(trace, caller, as_a_stack=False)
-            self._keep(*[caller] * (is_a_callback and caller.is_seen))  # `callbacks` judges the open ones
+            if is_a_callback and caller.is_seen:  # `callbacks` judges the open ones
+                self._keep(caller)
             yield Lead(trace.at(caller.node.func, caller), None if is_a_callback else _NO_TENSORS)
         effects = trace.effects(step) if isinstance(step.value, Object) else ()
         yield from (
@@ -180,7 +183,8 @@ class Lineage:
         )
 
     def _keep_an_operation(self, step: Step) -> None:
-        self._keep(*[step] * is_an_operation(self._trace, step))
+        if is_an_operation(self._trace, step):
+            self._keep(step)
 
     def _keep(self, *steps: Step) -> None:
         for step in steps:

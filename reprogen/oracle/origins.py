@@ -39,7 +39,7 @@ def carriers(trace: Trace, sizes: Set[int]) -> list[Step]:
     pending = [pair for pair in named if pair[1]] or [(step, frozenset(shape_of(step))) for step in given]
     for step, wanted in pending:
         inputs = [] if is_input(trace, step) else trace.inputs(step, sizes_too=True)
-        made = wanted - {size for each in inputs for size in shape_of(each)} - numbers_given(trace, step)
+        made = wanted - {size for each in inputs for size in shape_of(each)} - sizes_stated(trace, step)
         left = set(wanted)
         for each in inputs:  # the first that has a size gave it, and the others only agree
             shape = frozenset(shape_of(each))
@@ -53,8 +53,8 @@ def carriers(trace: Trace, sizes: Set[int]) -> list[Step]:
     return list(dict.fromkeys(step for step, _ in pending))
 
 
-def numbers_given(trace: Trace, step: Step) -> set[object]:
-    """To a call, or to the constructor of the layer that it calls."""
+def sizes_stated(trace: Trace, step: Step) -> set[object]:
+    """The plain numbers given to a call, or to the constructor of the layer that it calls."""
     needs = [each for each in trace.needs(step) if not isinstance(each.value, Tensor)]
     needs += [inner for each in needs if not isinstance(each.value, Atom) for inner in trace.needs(each)]
     return {

@@ -56,7 +56,8 @@ class Builder:
             return None
         if _idle_branches(program) > self._idle_branches or _read_early(program) > self._read_early:
             return None
-        if (self._keys - _keys(program)) & {_text(index.value) for index in program.find(cst.Index)}:
+        lost_keys = self._keys - _keys(program)
+        if lost_keys and any(_text(index.value) in lost_keys for index in program.find(cst.Index)):
             return None
         lost = self._assigned - attributes_assigned(program)
         reads = (node for node in program.find(cst.Attribute) if program.marks.get(node) in self._own_fields)
